@@ -1,0 +1,1 @@
+"""What every layer shares: dtypes, layouts, errors, the catalog and the backend protocol."""

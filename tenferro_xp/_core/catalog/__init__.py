@@ -1,0 +1,1 @@
+"""The primitive operations, one module per chapter. A backend implements these and no more."""

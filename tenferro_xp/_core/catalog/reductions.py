@@ -1,0 +1,16 @@
+"""Reductions. The operand is in memory order and has at least two elements for each result.
+
+params: (for each axis, whether it is reduced; for each axis, its stride in the position that an
+arg-reduction returns).
+"""
+
+from tenferro_xp._core.op import LOGICAL, Family, Op
+
+SUM = Op("sum", family=Family.REDUCTION)
+PROD = Op("prod", family=Family.REDUCTION)
+MAX = Op("max", family=Family.REDUCTION)
+MIN = Op("min", family=Family.REDUCTION)
+ALL = Op("all", policy=LOGICAL, family=Family.REDUCTION)
+ANY = Op("any", policy=LOGICAL, family=Family.REDUCTION)
+ARGMAX = Op("argmax", arity=2, family=Family.REDUCTION)
+ARGMIN = Op("argmin", arity=2, family=Family.REDUCTION)
