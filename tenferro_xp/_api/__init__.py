@@ -1,0 +1,1 @@
+"""The namespace, one module per chapter: check the arguments, then compose primitives."""

@@ -1,0 +1,1 @@
+"""The CPU device: each primitive runs at its call, on NumPy."""

@@ -1,0 +1,142 @@
+"""The CPU backend: host buffers, and the dispatch of a primitive to its NumPy twin."""
+
+import functools
+import importlib
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenferro_xp._backends import Device
+from tenferro_xp._core.backend import HostArray, Launch
+from tenferro_xp._core.catalog.elementwise import COPY
+from tenferro_xp._core.catalog.indexing import GATHER, WRITES
+from tenferro_xp._core.dtypes import DType
+from tenferro_xp._core.errors import BackendFailure
+from tenferro_xp._core.form import Form
+from tenferro_xp._core.kernel import Kernel, Rows
+from tenferro_xp._core.layout import Layout
+from tenferro_xp._core.op import Family, Op
+
+# Each has a table TWINS. An elementwise twin takes its operands, cast; any other (form, *operands).
+_CHAPTERS = ("elementwise", "indexing", "reductions", "ordering", "linalg", "special")
+
+
+class HostBuffer:
+    """The memory of a C-contiguous NumPy array."""
+
+    __slots__ = ("memory",)
+
+    def __init__(self, memory: HostArray) -> None:
+        self.memory = memory
+
+    @property
+    def ptr(self) -> int:
+        return self.memory.ctypes.data
+
+    def view(self, layout: Layout) -> HostArray:
+        size = layout.dtype.itemsize
+        strides = [stride * size for stride in layout.strides]
+        return np.ndarray(layout.shape, layout.dtype, self.memory, layout.offset * size, strides)
+
+
+@functools.cache
+def twin(op: Op) -> Callable[..., Any]:
+    for chapter in _CHAPTERS:
+        table: dict[Op, Callable[..., Any]] = importlib.import_module(
+            f"{__package__}.{chapter}"
+        ).TWINS
+        if op in table:
+            return table[op]
+    raise BackendFailure(op.name, "the CPU backend does not implement this operation")
+
+
+def convert(x: HostArray, dtype: DType) -> HostArray:
+    """Cast as `astype` does, without NumPy's warning for a dropped imaginary part."""
+    return (x.real if dtype.kind in "iuf" else x).astype(dtype, copy=False)
+
+
+class CpuBackend:
+    defers = False
+
+    def __init__(self) -> None:
+        self.device = Device._of(self, "cpu")
+
+    def allocate(self, nbytes: int) -> HostBuffer:
+        return HostBuffer(np.empty(nbytes, np.uint8))
+
+    def upload(self, host: HostArray) -> HostBuffer:
+        return HostBuffer(host.copy())
+
+    def download(self, buffer: Any, layout: Layout) -> HostArray:
+        return np.array(buffer.view(layout))
+
+    def call(self, form: Form, inputs: Sequence[Any]) -> list[HostBuffer]:
+        result = form.result
+        if form.op is COPY and form.operands[0] is None and not any(np.array(inputs).tobytes()):
+            return [HostBuffer(np.zeros(result.shape, result.dtype))]  # No page is touched.
+        if len(form.results) == 1 and not result.size and form.op not in WRITES:
+            return [self.allocate(0)]
+        if form.op.family is Family.ELEMENTWISE:
+            buffer = self.allocate(result.nbytes)
+            self.update(form, inputs, buffer, result)
+            return [buffer]
+        with np.errstate(all="ignore"):
+            if form.op is GATHER or form.op in WRITES:  # These reach beyond their first operand.
+                values = twin(form.op)(form, inputs[0], *_operands(form, inputs)[1:])
+            else:
+                values = twin(form.op)(form, *_operands(form, inputs))
+            if form.op in WRITES:
+                return [self.allocate(0)]
+            pairs = zip(values if len(form.results) > 1 else [values], form.results, strict=True)
+            return [HostBuffer(np.require(x, layout.dtype, "CWE")) for x, layout in pairs]
+
+    def update(self, form: Form, inputs: Sequence[Any], buffer: Any, layout: Layout) -> None:
+        out, operands = buffer.view(layout), _operands(form, inputs)
+        with np.errstate(all="ignore"):
+            if form.op is COPY:
+                source = operands[0].real if out.dtype.kind in "iuf" else operands[0]
+                np.copyto(out, source, casting="unsafe")
+            elif isinstance(function := twin(form.op), np.ufunc):
+                signature = (*form.dtypes[:-1], None)
+                function(*operands, out=out, signature=signature, casting="unsafe")
+            else:
+                out[...] = function(*map(convert, operands, form.dtypes))
+
+    def keeps_rows(self, rows: Rows) -> bool:
+        return False
+
+    def source(self, kernel: Kernel) -> str:
+        raise BackendFailure(kernel.name, "the CPU device runs no kernels")
+
+    def compile(self, kernels: Sequence[Kernel]) -> list[Launch]:
+        raise BackendFailure("compile", "the CPU device runs no kernels")
+
+    def enter(self) -> None:
+        return None
+
+    def launch_error(self, name: str, error: BaseException) -> None:
+        return None
+
+    def synchronize(self) -> None:
+        pass
+
+    def start_timer(self) -> Callable[[], Callable[[], float]]:
+        began = time.perf_counter()
+
+        def stop() -> Callable[[], float]:
+            seconds = time.perf_counter() - began
+            return lambda: seconds
+
+        return stop
+
+
+def _operands(form: Form, inputs: Sequence[Any]) -> list[HostArray]:
+    return [
+        np.array(x, dtype) if layout is None else x.view(layout)
+        for x, layout, dtype in zip(inputs, form.operands, form.dtypes, strict=False)
+    ]
+
+
+CPU = CpuBackend()

@@ -1,0 +1,1 @@
+"""Storages, recording, planning and evaluation. Knows no device."""
