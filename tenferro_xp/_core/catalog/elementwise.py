@@ -95,5 +95,23 @@ TAN = Op("tan", arity=1, policy=FLOATING, cost=DEAR)
 TANH = Op("tanh", arity=1, policy=FLOATING, cost=DEAR)
 TRUNC = Op("trunc", arity=1, policy=REAL, exact=True)
 
+# `pow` of real floats with an exponent that is known at the call. Each keeps pow's special cases.
+CUBE = Op("cube", arity=1, policy=REAL_FLOATING)
+FOURTH_POWER = Op("fourth_power", arity=1, policy=REAL_FLOATING)
+POW_HALF = Op("pow_half", arity=1, policy=REAL_FLOATING, cost=MODERATE)
+POW_MINUS_HALF = Op("pow_minus_half", arity=1, policy=REAL_FLOATING, cost=MODERATE)
+POW_THREE_HALVES = Op("pow_three_halves", arity=1, policy=REAL_FLOATING, cost=MODERATE)
+POW_MINUS_THREE_HALVES = Op("pow_minus_three_halves", arity=1, policy=REAL_FLOATING, cost=MODERATE)
+FIXED_POWERS: dict[float, Op] = {
+    3: CUBE,
+    4: FOURTH_POWER,
+    0.5: POW_HALF,
+    -0.5: POW_MINUS_HALF,
+    1.5: POW_THREE_HALVES,
+    -1.5: POW_MINUS_THREE_HALVES,
+}
+# (x, n): the scalar n is a small whole number other than 0.
+WHOLE_POWER = Op("whole_power", arity=2, policy=REAL_FLOATING, cost=DEAR)
+
 # These alone may be handed operands of two dtypes, int64 and uint64, and compare them by value.
 COMPARISONS = (EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL)

@@ -1,0 +1,51 @@
+"""The dtype rules of `clip`, and what the host can tell of its result."""
+
+from typing import Any
+
+from tenferro_xp._api.arguments import as_array, as_operands
+from tenferro_xp._api.primitives import apply, binary, cast, copy, known_bounds, with_bounds
+from tenferro_xp._array import Array
+from tenferro_xp._core.catalog.elementwise import CLIP, MAXIMUM, MINIMUM
+from tenferro_xp._core.dtypes import INTEGER_RANGES, DType
+
+
+def clamp(x: Any, low: Any, high: Any) -> Array:
+    """Return ``minimum(maximum(x, low), high)``, where a limit of None is absent."""
+    x = as_array("clip", x)
+    low, high = _as_limit(x, low), _as_limit(x, high)
+    if low is None:
+        result = copy(x) if high is None else binary(MINIMUM, x, high)
+    else:
+        result = binary(MAXIMUM, x, low) if high is None else apply(CLIP, x, low, high)
+    dtype = result._layout.dtype
+    if dtype.kind in "iu":
+        ends = _range(x, dtype)
+        for pick, limit in ((max, low), (min, high)):
+            if limit is not None:
+                ends = tuple(map(pick, ends, _range(limit, dtype)))
+        with_bounds(result, *ends)
+    return result
+
+
+def _as_limit(x: Array, limit: Any) -> Any:
+    """Return a limit that does not widen ``x``, unless it is of a higher kind."""
+    dtype = x._layout.dtype
+    if limit is not None and limit.__class__ is not float and limit.__class__ is not int:
+        limit = as_operands("clip", (x, limit))[1]
+    kind = limit.dtype.kind if isinstance(limit, Array) else None
+    if dtype.kind == "c" or kind == "c" or isinstance(limit, complex):
+        raise TypeError("clip: not defined for complex numbers, which have no order")
+    if kind is None:
+        if limit.__class__ is int and dtype.kind in "iu":
+            least, greatest = INTEGER_RANGES[dtype]
+            return min(max(limit, least), greatest)
+    elif dtype.kind == "f":
+        return cast(limit, dtype)
+    elif dtype.kind in "iu" and kind in "iu" and limit.dtype != dtype:
+        return cast(clamp(limit, *INTEGER_RANGES[dtype]), dtype)
+    return limit
+
+
+def _range(x: Any, dtype: DType) -> tuple[int, ...]:
+    low, high = (known_bounds(x) or INTEGER_RANGES[dtype]) if isinstance(x, Array) else (x, x)
+    return int(low), int(high)
