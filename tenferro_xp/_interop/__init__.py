@@ -1,0 +1,1 @@
+"""How arrays meet the world outside the standard: NumPy's protocols and methods, and display."""

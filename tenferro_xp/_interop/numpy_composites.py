@@ -1,0 +1,251 @@
+"""Everyday NumPy functions that the standard lacks, each a few of our calls."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import tenferro_xp as xp
+from tenferro_xp._api.arguments import as_array, as_arrays, as_axis, as_int, as_operands
+from tenferro_xp._array import Array
+from tenferro_xp._interop.numpy_methods import check_cast, unsupported
+
+
+def _flat(a: Array) -> Array:
+    return xp.reshape(a, (-1,))
+
+
+def swapaxes(a: Array, axis1: int, axis2: int) -> Array:
+    order = list(range(a.ndim))
+    i, j = as_axis("swapaxes", axis1, a.ndim), as_axis("swapaxes", axis2, a.ndim)
+    order[i], order[j] = j, i
+    return xp.permute_dims(a, tuple(order))
+
+
+def _at_least(ndim: int, *arrays: Any) -> Any:
+    padded = [x[(None,) * (ndim - x.ndim) + (...,)] for x in as_arrays("atleast", arrays)]
+    return padded[0] if len(padded) == 1 else tuple(padded)
+
+
+def hstack(tup: Any) -> Array:
+    arrays = [_at_least(1, x) for x in as_arrays("hstack", tup)]
+    return xp.concat(arrays, axis=int(arrays[0].ndim > 1))
+
+
+def vstack(tup: Any) -> Array:
+    return xp.concat([_at_least(2, x) for x in as_arrays("vstack", tup)])
+
+
+def column_stack(tup: Any) -> Array:
+    arrays = as_arrays("column_stack", tup)
+    return xp.concat([x if x.ndim > 1 else xp.reshape(x, (-1, 1)) for x in arrays], axis=1)
+
+
+def array_split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    axis = as_axis("array_split", axis, ary.ndim)
+    cuts = np.asarray(indices_or_sections).tolist()
+    if not isinstance(cuts, list):
+        if cuts < 1:
+            raise ValueError(f"array_split: cannot split into {cuts} sections")
+        each, extra = divmod(ary.shape[axis], cuts)
+        cuts = [k * each + min(k, extra) for k in range(1, cuts)]
+    bounds = itertools.pairwise([None, *cuts, None])
+    return [ary[(slice(None),) * axis + (slice(*pair),)] for pair in bounds]
+
+
+def split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    parts = array_split(ary, indices_or_sections, axis)
+    if not np.ndim(indices_or_sections) and parts[0].shape != parts[-1].shape:
+        raise ValueError(f"split: shape {ary.shape} does not divide into {len(parts)} equal parts")
+    return parts
+
+
+def take(a: Array, indices: Any, axis: int | None = None) -> Array:
+    a, indices = as_arrays("take", (a, indices))
+    if axis is None:
+        a, axis = _flat(a), 0
+    axis = as_axis("take", axis, a.ndim)
+    taken = xp.take(a, _flat(indices), axis=axis)
+    return xp.reshape(taken, (*a.shape[:axis], *indices.shape, *a.shape[axis + 1 :]))
+
+
+def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    return xp.linalg.diagonal(xp.moveaxis(a, (axis1, axis2), (-2, -1)), offset=offset)
+
+
+def trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
+    return xp.sum(diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype)
+
+
+def diag(v: Array, k: int = 0) -> Array:
+    if v.ndim == 2:
+        return diagonal(v, k)
+    if v.ndim != 1:
+        raise ValueError(f"diag: v must have one or two axes, but has shape {v.shape}")
+    n = v.size + abs(k)
+    matrix = xp.zeros((n, n), dtype=v.dtype, device=v.device)
+    _flat(matrix)[max(k, -k * n) :: n + 1][: v.size] = v
+    return matrix
+
+
+def dot(a: Any, b: Any) -> Array:
+    a, b = as_arrays("dot", (a, b))
+    if not a.ndim or not b.ndim:
+        return xp.multiply(a, b)
+    return xp.matmul(a, b) if b.ndim <= 2 else xp.tensordot(a, b, axes=([-1], [-2]))
+
+
+def outer(a: Any, b: Any) -> Array:
+    a, b = as_arrays("outer", (a, b))
+    return xp.multiply(_flat(a)[:, None], _flat(b))
+
+
+def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
+    if axis is None and ord is not None:
+        axis = tuple(range(x.ndim))
+    if not isinstance(axis, tuple) or len(axis) == 1:
+        return xp.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=2 if ord is None else ord)
+    if len(axis) != 2:
+        raise ValueError(f"norm: expected one or two axes, not {axis}")
+    result = xp.linalg.matrix_norm(
+        xp.moveaxis(x, axis, (-2, -1)), ord="fro" if ord is None else ord
+    )
+    return xp.expand_dims(result, axis) if keepdims else result
+
+
+def svd(a: Array, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+    return xp.linalg.svd(a, full_matrices=full_matrices) if compute_uv else xp.linalg.svdvals(a)
+
+
+def round(a: Array, decimals: int = 0) -> Array:
+    decimals = as_int("round", "decimals", decimals)
+    if not decimals or (decimals > 0 and a.dtype.kind in "iu"):
+        return xp.round(a)
+    if a.dtype.kind == "c":
+        result = xp.empty_like(a)
+        result.real[...], result.imag[...] = round(a.real, decimals), round(a.imag, decimals)
+        return result
+    scale = 10.0 ** abs(decimals)
+    rounded = xp.round(a * scale) / scale if decimals > 0 else xp.round(a / scale) * scale
+    return xp.astype(rounded, a.dtype, copy=False)
+
+
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
+    a, b, *_ = as_operands("isclose", (a, b, rtol, atol))
+    b = b * 1.0 if isinstance(b, Array) and b.dtype.kind in "biu" else b
+    b = float(b) if isinstance(b, int) else b
+    finite = xp.isfinite(b) if isinstance(b, Array) else bool(np.isfinite(b))
+    close: Array = ((abs(a - b) <= atol + rtol * abs(b)) & finite) | (a == b)
+    return close | ((a != a) & (b != b)) if equal_nan else close
+
+
+def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+    a, b = as_arrays("array_equal", (a1, a2))
+    if a.shape != b.shape:
+        return False
+    return bool(xp.all((a == b) | ((a != a) & (b != b)) if equal_nan else a == b))
+
+
+def nan_to_num(
+    x: Array, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None
+) -> Array:
+    result = xp.asarray(x, copy=copy or None)
+    if x.dtype.kind in "fc":
+        top = xp.finfo(x).max
+        for part in (result.real, result.imag) if x.dtype.kind == "c" else (result,):
+            above, below = part == xp.inf, part == -xp.inf
+            part[part != part] = nan
+            part[above] = top if posinf is None else posinf
+            part[below] = -top if neginf is None else neginf
+    return result
+
+
+def unique(
+    ar: Array,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    *,
+    equal_nan: bool = True,
+) -> Any:
+    wanted = (return_index, return_inverse, return_counts)
+    values, *extras = xp.unique_all(ar) if any(wanted) else (xp.unique_values(ar),)
+    # The standard keeps every NaN apart, at the end; NumPy by default makes them one.
+    nans = int(xp.count_nonzero(values != values)) if equal_nan and ar.dtype.kind in "fc" else 0
+    if nans > 1:
+        kept = values.size - nans + 1
+        values = values[:kept]
+        if extras:
+            extras[2][kept - 1] = nans
+            extras = [extras[0][:kept], xp.minimum(extras[1], kept - 1), extras[2][:kept]]
+    return (values, *itertools.compress(extras, wanted)) if extras else values
+
+
+def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Array:
+    if weights is None:
+        return xp.mean(a, axis=axis, keepdims=keepdims)
+    a, weights = as_arrays("average", (a, weights))
+    if weights.shape != a.shape:
+        if axis is None or isinstance(axis, tuple) or weights.shape != (a.shape[axis],):
+            raise unsupported(f"numpy.average of shape {a.shape} with weights {weights.shape}")
+        weights = weights[(..., *[None] * (a.ndim - 1 - axis % a.ndim))]
+    if a.dtype.kind in "biu":
+        a = xp.astype(a, xp.float64)
+    total = xp.sum(weights, axis=axis if weights.ndim == a.ndim else None, keepdims=True)
+    if not xp.all(total):
+        raise ZeroDivisionError("average: the weights sum to zero")
+    result = xp.sum(a * weights, axis=axis, keepdims=True) / total
+    return result if keepdims else xp.squeeze(result, axis)
+
+
+def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
+    if not isinstance(dst, Array):
+        np.copyto(dst, np.asarray(src), casting, np.asarray(where))  # type: ignore[arg-type]
+        return
+    check_cast(
+        "copyto",
+        xp.result_type(dst, src) if np.isscalar(src) else as_array("copyto", src, dst).dtype,
+        dst.dtype,
+        casting,
+    )
+    dst[...] = src if where is True else xp.where(where, src, dst)
+
+
+FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.allclose: lambda *args, **options: bool(xp.all(isclose(*args, **options))),
+    np.angle: lambda z: xp.atan2(xp.imag(z), xp.real(z)),
+    np.append: lambda arr, values, axis=None: xp.concat((arr, values), axis=axis),
+    np.argwhere: lambda a: xp.stack(xp.nonzero(a), axis=1),
+    np.around: round,
+    np.array_equal: array_equal,
+    np.array_split: array_split,
+    np.atleast_1d: partial(_at_least, 1),
+    np.atleast_2d: partial(_at_least, 2),
+    np.average: average,
+    np.column_stack: column_stack,
+    np.copyto: copyto,
+    np.diag: diag,
+    np.diagonal: diagonal,
+    np.dot: dot,
+    np.flatnonzero: lambda a: xp.nonzero(_flat(a))[0],
+    np.fliplr: lambda m: xp.flip(m, axis=1),
+    np.flipud: lambda m: xp.flip(m, axis=0),
+    np.hstack: hstack,
+    np.isclose: isclose,
+    np.linalg.norm: norm,
+    np.linalg.svd: svd,
+    np.nan_to_num: nan_to_num,
+    np.outer: outer,
+    np.ptp: lambda a, axis=None, *, keepdims=False: (
+        xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims)
+    ),
+    np.round: round,
+    np.split: split,
+    np.swapaxes: swapaxes,
+    np.take: take,
+    np.trace: trace,
+    np.unique: unique,
+    np.vstack: vstack,
+}

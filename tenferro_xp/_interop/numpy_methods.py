@@ -1,0 +1,97 @@
+"""NumPy's conventions for memory order, casting and ``out``, over our functions."""
+
+from typing import Any
+
+import numpy as np
+
+from tenferro_xp._api import data_types, host, manipulation, primitives
+from tenferro_xp._array import Array
+from tenferro_xp._core.dtypes import as_dtype
+from tenferro_xp._core.layout import memory_order
+
+
+def unsupported(what: str) -> TypeError:
+    return TypeError(
+        f"{what} is not implemented for tenferro_xp arrays; to run it on the host, "
+        "call np.asarray(x) first"
+    )
+
+
+def deliver(name: str, result: Any, out: Any, casting: Any) -> Any:
+    """Return ``result``, or ``out`` with the result in it. A NumPy ``out`` asks for a transfer."""
+    if out is None:
+        return result
+    if not isinstance(out, Array | np.ndarray):
+        raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
+    return store(name, result, out, casting)
+
+
+def store(name: str, result: Array, out: Any, casting: Any = "same_kind") -> Any:
+    """Write ``result`` into ``out``, with the checks of an in-place operator."""
+    if result.shape != out.shape:
+        raise ValueError(f"{name}: a result of shape {result.shape} does not fit in {out.shape}")
+    check_cast(name, result.dtype, out.dtype, casting)
+    out[...] = result
+    return out
+
+
+def check_cast(name: str, source: Any, target: Any, casting: Any) -> None:
+    if source is not target and not np.can_cast(source, target, casting):
+        raise TypeError(f"{name}: cannot cast {source} to {target} under the rule {casting!r}")
+
+
+def _settled_order(name: str, x: Array, order: str | None) -> str:
+    """Return "C", "F" or "K" for any of NumPy's names of an order."""
+    letter = "C" if order is None else str(order).upper()
+    if letter not in ("C", "F", "A", "K"):
+        raise ValueError(f"{name}: order must be 'C', 'F', 'A' or 'K', not {order!r}")
+    if letter == "A":
+        return "F" if x.T._layout.contiguous and not x._layout.contiguous else "C"
+    return letter
+
+
+def copy(a: Array, order: str = "K", subok: bool = False) -> Array:
+    order = _settled_order("copy", a, order)
+    return primitives.copy(a.T, order="C").T if order == "F" else primitives.copy(a, order=order)
+
+
+def astype(
+    x: Array,
+    dtype: Any,
+    order: str = "K",
+    casting: str = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+) -> Array:
+    if casting != "unsafe":
+        check_cast("astype", x.dtype, as_dtype("astype", dtype), casting)
+    result = data_types.astype(x, dtype, copy=copy)
+    order = _settled_order("astype", x, order)
+    if order == "K":
+        return result
+    return primitives.packed(result.T).T if order == "F" else primitives.packed(result)
+
+
+def reshape(a: Array, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
+    if order != "C":
+        order = _settled_order("reshape", a, order)
+    if order == "F":
+        backward = shape[::-1] if isinstance(shape, tuple | list) else shape
+        return manipulation.reshape(a.T, backward, copy=copy).T
+    if order == "K":
+        a = manipulation.permute_dims(a, tuple(memory_order(a._layout)))
+    return manipulation.reshape(a, shape, copy=copy)
+
+
+def transpose(a: Array, axes: Any = None) -> Array:
+    return a.T if axes is None else manipulation.permute_dims(a, axes)
+
+
+def item(x: Array, index: tuple[Any, ...]) -> Any:
+    if len(index) == 1:
+        x = x[index[0]] if isinstance(index[0], tuple) else manipulation.reshape(x, (-1,))[index]
+    elif index:
+        x = x[index]
+    if x.size != 1:
+        raise ValueError(f"item: an array of shape {x.shape} is not one element")
+    return host.read_scalar(x)
