@@ -37,26 +37,22 @@ def from_host(host: HostArray, backend: Backend) -> Array:
     return array
 
 
-def to_host(x: Array) -> HostArray:
-    """Return a new NumPy array with the values of ``x``, in the same memory order."""
-    return _download(x, "download")
-
-
 def read_scalar(x: Array) -> Any:
     """Return the only element of ``x`` as a Python scalar."""
     value = known_value(x) if x._storage.bounds else None
-    return _download(x, "host read").item() if value is None else value
+    return to_host(x, "host read").item() if value is None else value
 
 
-def _download(x: Array, kind: Literal["download", "host read"]) -> HostArray:
+def to_host(x: Array, kind: Literal["download", "host read"] = "download") -> HostArray:
+    """Return a new NumPy array with the values of ``x``, in the same memory order."""
     dense = _in_memory_order(x._layout)
     node = x._storage.node
     # Of a pending array, only the part that is read is computed.
     if dense is None or (node.inputs and x._layout.nbytes < node.form.result.nbytes):
         del node
-        return _download(copy(x), kind)
+        return to_host(copy(x), kind)
     layout, axes = dense
-    evaluate([node])
+    evaluate(node)
     began = time.perf_counter()
     host = layout.backend.download(node.buffer, layout)
     _report(kind, layout, began)

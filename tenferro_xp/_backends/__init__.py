@@ -9,8 +9,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
+from weakref import WeakSet
 
 from tenferro_xp._core.backend import Backend
+
+in_use: WeakSet[Backend] = WeakSet()
 
 
 class Device:
@@ -29,6 +32,7 @@ class Device:
         """Make the one device object of a backend."""
         device = object.__new__(cls)
         device._backend, device._name = backend, name
+        in_use.add(backend)
         return device
 
     def __str__(self) -> str:

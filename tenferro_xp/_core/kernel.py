@@ -32,7 +32,7 @@ class Instruction(NamedTuple):
     args: tuple[int, ...] = ()  # Earlier instructions.
     at: Affine | None = None
     slot: int = -1  # Which of the plan's addresses and scalars.
-    extent: int = 0
+    extent: int = 0  # For a LOOKUP, a divisor of every distance.
 
 
 class Rows(NamedTuple):
@@ -56,3 +56,4 @@ class Kernel(NamedTuple):
     shape: Shape
     reduced: tuple[bool, ...]
     code: tuple[Instruction, ...]
+    reach: int  # No position, and no index into a buffer, is larger than this.

@@ -34,13 +34,14 @@ class Node:
     count, so code that keeps a node in a variable makes it look held, which is safe but slow.
     """
 
-    __slots__ = ("buffer", "depth", "exports", "form", "inputs", "passes")
+    __slots__ = ("buffer", "cut", "depth", "exports", "form", "inputs", "passes")
     form: Form
     inputs: tuple[Any, ...]  # Empty once the value is in memory.
     buffer: Buffer
     depth: int  # The longest chain of pending nodes that ended here when it was recorded.
-    # These two stay unset on most nodes, which saves their cost on each operation.
-    passes: int  # How much of it was computed and not kept, in `planner.WHOLE_PASS` units.
+    # These stay unset on most nodes, which saves their cost on each operation.
+    cut: str  # Why it was computed before anyone asked.
+    passes: int  # How much of it was computed and not kept, in units of `costs.WHOLE_PASS`.
     exports: set[object]  # One token for each library that shares the buffer.
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import ref
 
-from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.form import Form
 from tenferro_xp._graph import backlog, settings
 from tenferro_xp._graph.backlog import recent
-from tenferro_xp._graph.evaluate import call, evaluate
+from tenferro_xp._graph.evaluate import evaluate, evaluate_together, note_allocation
 from tenferro_xp._graph.node import IMMEDIATE, NO_BUFFER, Node, Storage, lock, stored
+from tenferro_xp._graph.plan import call
 
 # A chain this long is cut wherever it stands, and later ones are cut at the same place. A cut
 # after a fixed count would drift against a loop's period, and compile a kernel for each phase.
@@ -49,11 +49,17 @@ def replace(storage: Storage, node: Node) -> None:
         review_backlog()
 
 
-def run_now(form: Form, inputs: Sequence[Any]) -> list[Storage]:
+def run_now(form: Form, inputs: Sequence[Node]) -> list[Storage]:
     """Run a routine at its call, which lets it have several results or raise."""
     with lock:
-        evaluate([x for x in inputs if x.__class__ is Node])
-        buffers: Sequence[Buffer] = call(form, inputs)
+        evaluate_together(inputs)
+        note_allocation(sum(result.nbytes for result in form.results))
+        leave = form.result.backend.enter()
+        try:
+            buffers = call(form, inputs)
+        finally:
+            if leave:
+                leave()
     return [stored(*pair) for pair in zip(buffers, form.results, strict=True)]
 
 
@@ -64,7 +70,8 @@ def settle(node: Node) -> None:
         (node.buffer,) = call(form, node.inputs)
         node.form, node.inputs, node.depth = form.stored, (), IMMEDIATE
     elif node.depth >= IMMEDIATE or settings.fusion == "off":
-        evaluate([node])
+        node.cut = "fusion is off" if node.depth < IMMEDIATE else "it read shared memory"
+        evaluate(node)
     else:
         nodes = [x for x in node.inputs if x.__class__ is Node]
         place = (form.op, form.result, *[x.form.op for x in nodes])
@@ -74,7 +81,7 @@ def settle(node: Node) -> None:
             _cut_places.add(place)
         if place in _cut_places:
             # The caller still holds the operands, so cutting after this node would store both.
-            evaluate([x for x in nodes if x.depth >= settings.SOFT_DEPTH // 2])
+            evaluate_together([x for x in nodes if x.depth >= settings.SOFT_DEPTH // 2])
             node.depth = 1 + max(x.depth for x in nodes)
 
 
@@ -86,4 +93,4 @@ def review_backlog() -> None:
 
 def evaluate_all() -> None:
     with lock:
-        evaluate([storage.node for storage in backlog.pending_storages()])
+        evaluate_together(backlog.pending_nodes())

@@ -4,6 +4,7 @@ params: (for each axis, whether it is reduced; for each axis, its stride in the 
 arg-reduction returns).
 """
 
+from tenferro_xp._core.catalog import elementwise
 from tenferro_xp._core.op import LOGICAL, Family, Op
 
 SUM = Op("sum", family=Family.REDUCTION)
@@ -14,3 +15,13 @@ ALL = Op("all", policy=LOGICAL, family=Family.REDUCTION)
 ANY = Op("any", policy=LOGICAL, family=Family.REDUCTION)
 ARGMAX = Op("argmax", arity=2, family=Family.REDUCTION)
 ARGMIN = Op("argmin", arity=2, family=Family.REDUCTION)
+
+# The elementwise step of each reduction but the arg-reductions.
+STEPS = {
+    SUM: elementwise.ADD,
+    PROD: elementwise.MULTIPLY,
+    MAX: elementwise.MAXIMUM,
+    MIN: elementwise.MINIMUM,
+    ALL: elementwise.LOGICAL_AND,
+    ANY: elementwise.LOGICAL_OR,
+}

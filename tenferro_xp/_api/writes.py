@@ -1,0 +1,115 @@
+"""Assignment to a whole view, and in-place operators."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenferro_xp._api.arguments import as_operands
+from tenferro_xp._api.primitives import plain_scalar
+from tenferro_xp._array import Array
+from tenferro_xp._core.catalog.elementwise import COPY
+from tenferro_xp._core.dtypes import SCALAR_DEFAULTS, DType, Scalar, convert_scalar
+from tenferro_xp._core.layout import Layout, Shape, memoize
+from tenferro_xp._core.op import Op
+from tenferro_xp._graph import rules, writes
+
+
+def assign(target: Array, value: Any) -> None:
+    """Do ``target[...] = value``."""
+    if value.__class__ is Array and value._storage is target._storage:
+        check_writable("setitem", target._layout)
+        if value._layout.same_elements(target._layout):  # As `x[key] += y` ends.
+            return
+    write(COPY, target, [as_value(target, value)])
+
+
+def update(op: Op, target: Array, operand: Any) -> Array:
+    """Do ``target = op(target, operand)`` in place, and return ``target``."""
+    if operand.__class__ is not Array and operand.__class__ not in SCALAR_DEFAULTS:
+        operand = as_operands(op.name, [target, operand])[1]
+    write(op, target, [target, operand])
+    return target
+
+
+def write(op: Op, target: Array, operands: Sequence[Array | Scalar]) -> None:
+    """Store the result of an elementwise operation in ``target``."""
+    described = [x._layout if isinstance(x, Array) else x.__class__ for x in operands]
+    storage = target._storage
+    types, plan = _plan(op, storage.node.form.result, target._layout, *described)
+    inputs = [
+        x._storage if isinstance(x, Array) else as_input(op, x, dtype)
+        for x, dtype in zip(operands, types, strict=False)
+    ]
+    if plan is not None:
+        writes.write(storage, plan, inputs)
+
+
+def as_input(op: Op, value: Scalar, dtype: DType) -> Scalar:
+    plain = plain_scalar(value, dtype) if value.__class__ is float and dtype.kind == "f" else None
+    name = "setitem" if op is COPY else op.name
+    return convert_scalar(name, value, dtype) if plain is None else plain
+
+
+def as_value(target: Array, value: Any) -> Array | Scalar:
+    """Return what is assigned to ``target`` as an array or a Python scalar."""
+    if value.__class__ is Array or value.__class__ in SCALAR_DEFAULTS:
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, list | tuple):  # Its numbers are converted as single ones would be.
+        from tenferro_xp._api.conversion import asarray
+
+        return asarray(value, dtype=target.dtype, device=target.device)
+    return as_operands("setitem", [target, value])[1]
+
+
+def check_writable(name: str, target: Layout) -> None:
+    if not target.writable:
+        raise ValueError(
+            f"{name}: the array is read-only, as a broadcast view or a read-only import is; "
+            "write to asarray(x, copy=True)"
+        )
+
+
+def check_assignable(target: Layout, value: Layout) -> None:
+    rules.check_one_device("setitem", [target, value])
+    if value.dtype.kind == "c" and target.dtype.kind in "iuf":
+        raise TypeError(
+            f"setitem: cannot assign {value.dtype} to {target.dtype}; take real() first"
+        )
+
+
+def stretch(name: str, value: Layout, shape: Shape, spare_axes: bool = True) -> Layout:
+    """Broadcast a value to the shape that is written. Assignment may drop leading axes of 1."""
+    extra = value.ndim - len(shape)
+    fits = extra <= 0 or (spare_axes and all(extent == 1 for extent in value.shape[:extra]))
+    if not fits or any(
+        a not in (1, b) for a, b in zip(value.shape[::-1], shape[::-1], strict=False)
+    ):
+        raise ValueError(
+            f"{name}: shape {value.shape} does not broadcast to the shape {shape} that is written"
+        )
+    return value.permute(range(max(extra, 0), value.ndim)).broadcast(shape)
+
+
+@memoize
+def _plan(
+    op: Op, whole: Layout, target: Layout, *operands: rules.Operand
+) -> tuple[tuple[DType, ...], writes.Write | None]:
+    name = "setitem" if op is COPY else op.name
+    check_writable(name, target)
+    if op is COPY:
+        types: tuple[DType, ...] = (target.dtype, target.dtype)
+        if isinstance(operands[0], Layout):
+            check_assignable(target, operands[0])
+    else:
+        rules.check_one_device(name, operands if target in operands else (target, *operands))
+        types = rules.compute_dtypes(op, operands)
+        if not np.can_cast(types[-1], target.dtype, "same_kind"):
+            raise TypeError(f"{name}: cannot store a {types[-1]} result in place in {target.dtype}")
+    layouts = [
+        stretch(name, x, target.shape, op is COPY) if isinstance(x, Layout) else None
+        for x in operands
+    ]
+    if not target.size:
+        return types, None
+    return types, writes.plan_write(op, types, whole, target, tuple(layouts))

@@ -1,0 +1,175 @@
+"""Evaluation: find the plan for some pending nodes, or decide that none is worth making."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from tenferro_xp._core.backend import Backend
+from tenferro_xp._graph import backlog, settings
+from tenferro_xp._graph.costs import WHOLE_PASS, is_small
+from tenferro_xp._graph.inline import MAX_PENDING_BYTES
+from tenferro_xp._graph.node import Node, lock
+from tenferro_xp._graph.plan import Plan
+from tenferro_xp._graph.planner import make_plan
+from tenferro_xp._graph.trace import Graph, Key, trace
+
+# A compilation costs as much as ten thousand launches, and much small work never comes again.
+RUNS_BEFORE_FUSING = 2
+MAX_TARGETS = 256  # Of one plan, since parts of planning are quadratic in its kernels.
+MAX_CACHED_WORDS = 1 << 20  # In the keys of each cache.
+# What pending work keeps alive is counted each time that this much has been allocated.
+REVIEW_BYTES = MAX_PENDING_BYTES // 8
+
+T = TypeVar("T")
+
+
+class Cache(dict[Key, T]):
+    """A dictionary that forgets its older half when its keys grow too long in all."""
+
+    words = 0
+
+    def add(self, key: Key, value: T) -> T:
+        if key not in self:
+            self.words += len(key) + 128
+        self[key] = value
+        if self.words > MAX_CACHED_WORDS:
+            for old in list(self)[: len(self) // 2 + 1]:
+                self.words -= len(old) + 128
+                del self[old]
+        return value
+
+
+class Route(NamedTuple):
+    """What to do for a trace: share its equal nodes and trace again, or else run the plan."""
+
+    plan: Plan | None
+    shifts: list[tuple[int, int]]
+    rewirings: list[tuple[int, int, int]]
+
+
+# A trace finds its route in one look-up. Traces that differ only in reference counts, or in where
+# their views start, share a plan; until there is one, the entry counts the runs.
+_routes: Cache[Route] = Cache()
+_plans: Cache[Plan | int] = Cache()
+_allocated = 0
+
+
+def evaluate(node: Node) -> None:
+    """Launch what it takes to have the node in memory."""
+    if node.inputs:
+        with lock:
+            if node.inputs:
+                _evaluate([node])
+
+
+def evaluate_together(nodes: Iterable[Node]) -> None:
+    with lock:
+        by_backend: dict[Backend, list[Node]] = {}
+        for node in dict.fromkeys(nodes):
+            if node.inputs:
+                by_backend.setdefault(node.form.result.backend, []).append(node)
+        for targets in by_backend.values():
+            while targets:
+                if some := [node for node in targets[:MAX_TARGETS] if node.inputs]:
+                    _evaluate(some)
+                del targets[:MAX_TARGETS]
+
+
+def note_allocation(nbytes: int) -> None:
+    """Call before allocating outside a plan, so that memory which only pending work holds can go."""
+    global _allocated
+    _allocated += nbytes
+    if _allocated > REVIEW_BYTES:
+        with lock:
+            _allocated = 0
+            evaluate_together(backlog.hoarders([]))
+
+
+def _evaluate(nodes: list[Node], reviewed: bool = False) -> None:
+    """Evaluate distinct pending nodes of one backend. The list is used up."""
+    global _allocated
+    targets = len(nodes)
+    key, values = trace(nodes)
+    route = _routes.get(key) or _find_route(key, nodes)
+    if route is None:
+        return
+    plan, shifts, rewirings = route
+    if plan is None:
+        rewire(nodes, rewirings)
+        del nodes[targets:]
+        return _evaluate(nodes, reviewed)
+    _allocated += plan.allocates
+    if _allocated > REVIEW_BYTES and not reviewed:
+        _allocated = 0
+        if len(backlog.pending_nodes()) > targets:
+            del nodes[targets:]  # Or they would look held.
+            more = backlog.hoarders(nodes)
+            evaluate_together([x for x in more if x.form.result.backend is not plan.backend])
+            nodes += [x for x in more if x.inputs]
+            return _evaluate(nodes, True)
+    if plan.left_pending and (overdue := _overdue(plan, nodes)):
+        nodes[targets:] = overdue
+        return _evaluate(nodes, reviewed)
+    for slot, nbytes in shifts:
+        values[slot] += nbytes
+    plan.run(nodes, values)
+
+
+def _find_route(key: Key, nodes: list[Node]) -> Route | None:
+    """Return the route of a new trace, or None having run it operation by operation."""
+    graph = Graph(key, len(nodes))
+    if rewirings := graph.rewirings():
+        return _routes.add(key, Route(None, [], rewirings))
+    shifts = graph.shifts()
+    essence = graph.essence(shifts)
+    plan = _plans.get(essence, 0)
+    if isinstance(plan, int):
+        if runs_unfused(graph, plan):
+            _plans.add(essence, plan + 1)
+            queue = [nodes[slot] for slot in reversed(graph.pending)]
+            nodes.clear()
+            while queue:
+                evaluate(queue.pop())
+            return None
+        plan = _plans.add(essence, make_plan(graph, shifts))
+    return _routes.add(key, Route(plan, list(shifts.items()), []))
+
+
+def runs_unfused(graph: Graph, runs: int) -> bool:
+    if len(graph.pending) == 1 or settings.fusion == "always":
+        return False
+    return settings.fusion == "off" or (runs < RUNS_BEFORE_FUSING and is_small(graph))
+
+
+def rewire(nodes: list[Node], rewirings: list[tuple[int, int, int]]) -> None:
+    for reader, operand, source in rewirings:
+        inputs: list[Any] = list(nodes[reader].inputs)
+        inputs[operand] = nodes[source]
+        nodes[reader].inputs = tuple(inputs)
+
+
+def _overdue(plan: Plan, nodes: list[Node]) -> list[Node]:
+    """Return the held nodes that should be kept after all. If there are none, count this pass.
+
+    One is overdue if it was computed before, or builds on one that was and has since been dropped,
+    as the state of a loop does.
+    """
+    overdue = [
+        nodes[slot]
+        for slot, _, beneath in plan.left_pending
+        if getattr(nodes[slot], "passes", 0) >= WHOLE_PASS
+        or any(
+            nodes[k].inputs and getattr(nodes[k], "passes", 1) % WHOLE_PASS == 0 for k in beneath
+        )
+    ]
+    for slot, passes, _ in () if overdue else plan.left_pending:
+        nodes[slot].passes = getattr(nodes[slot], "passes", 0) + passes
+    return overdue
+
+
+def forget_plans() -> None:
+    with lock:
+        for cache in (_routes, _plans):
+            cache.clear()
+            cache.words = 0

@@ -1,0 +1,199 @@
+"""The third pass of planning: turn a group of roots into the straight-line code of one kernel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from functools import reduce
+
+from tenferro_xp._core.catalog.elementwise import ADD, COPY, LOGICAL_AND, MULTIPLY, WHERE
+from tenferro_xp._core.catalog.indexing import ARANGE, GATHER, OVERLAY, WRITES
+from tenferro_xp._core.catalog.reductions import STEPS
+from tenferro_xp._core.dtypes import BOOL, INT64, DType, to_real
+from tenferro_xp._core.form import Form
+from tenferro_xp._core.kernel import (
+    CONSTANT,
+    GUARD,
+    LOAD,
+    LOOKUP,
+    POSITION,
+    SCALAR,
+    STORE,
+    WRAP,
+    Affine,
+    Instruction,
+    Kernel,
+)
+from tenferro_xp._core.layout import reach
+from tenferro_xp._core.op import Family, Op
+from tenferro_xp._graph.access import Access, Box
+from tenferro_xp._graph.inline import Operand, Root, Term
+from tenferro_xp._graph.space import Space
+from tenferro_xp._graph.trace import Graph
+
+
+class Lowering:
+    """``spans`` gives the bytes of each node that are known to exist, ``shifts`` those skipped."""
+
+    def __init__(
+        self, graph: Graph, space: Space, spans: dict[int, tuple[int, int]], shifts: dict[int, int]
+    ) -> None:
+        self.graph, self.space, self.spans, self.shifts = graph, space, spans, shifts
+        self.code: list[Instruction] = []
+        self.operations: dict[int, str] = {}  # The name of each node that is computed.
+        self._numbers: dict[Instruction, int] = {}
+        self._results: dict[int, int] = {}
+        self._farthest = 0  # The largest distance that an index array can add.
+
+    def kernel(self, roots: Sequence[Root], outputs: Collection[int]) -> Kernel:
+        for self._root in roots:  # noqa: B020
+            self._values: dict[Term, int] = {}
+            for term in reversed(self._root.terms):
+                self._values[term] = (
+                    self._load(term) if term.operands is None else self._compute(term)
+                )
+            slot = self._root.slot
+            value = self._results[slot] = self._values[self._root.terms[0]]
+            result = self.graph.forms[slot].result
+            if slot in outputs and result.size:
+                self._emit(
+                    STORE, result.dtype, value, at=self.space.identity(result.size), slot=slot
+                )
+        space, code = _merge_axes(self.space, self.code)
+        largest = [
+            abs(x.at.offset) + reach(space.shape, list(map(abs, x.at.strides)), 0)[1]
+            for x in code
+            if x.at
+        ]
+        bound = max(math.prod(space.shape), max(largest) + self._farthest)
+        return Kernel(_name(list(self.operations.values())), *space, tuple(code), bound)
+
+    def _emit(
+        self,
+        op: Op,
+        dtype: DType,
+        *args: int,
+        at: Affine | None = None,
+        slot: int = -1,
+        extent: int = 0,
+    ) -> int:
+        instruction = Instruction(op, dtype, args, at, slot, extent)
+        number = self._numbers.setdefault(instruction, len(self.code))
+        if number == len(self.code):
+            self.code.append(instruction)
+        return number
+
+    def _cast(self, value: int, dtype: DType) -> int:
+        return value if self.code[value].dtype == dtype else self._emit(COPY, dtype, value)
+
+    def _at(self, access: Access, slot: int = -1, itemsize: int = 1) -> Affine:
+        offset = access.offset - self.shifts.get(slot, 0) // itemsize
+        return self.space.embed(self._root.shape, access.strides, offset)
+
+    def _guards(self, box: Box, within: Box | None = None) -> list[int]:
+        """Return tests that, inside ``within``, hold just at the points of ``box``."""
+        shape, guards = self._root.shape, []
+        for axis, (start, stop) in enumerate(box):
+            if (start, stop) != (within[axis] if within else (0, shape[axis])):
+                at = self.space.embed(
+                    shape, tuple([int(k == axis) for k in range(len(box))]), -start
+                )
+                guards.append(self._emit(GUARD, BOOL, at=at, extent=stop - start))
+        return guards
+
+    def _load(self, term: Term) -> int:
+        if term.slot in self._results:
+            return self._results[term.slot]
+        access, size = term.access, term.dtype.itemsize
+        low, high = reach(self._root.shape, access.strides, access.offset)
+        first, end = self.spans[term.slot]
+        # Outside its box the value goes unused, so a load needs a guard only to stay in bounds.
+        guards = [] if first <= low * size and high * size < end else self._guards(access.box)
+        return self._emit(
+            LOAD, term.dtype, *guards, at=self._at(access, term.slot, size), slot=term.slot
+        )
+
+    def _operand(self, operand: Operand, dtype: DType) -> int:
+        if operand.term is None:
+            return self._emit(SCALAR, dtype, slot=operand.slot)
+        value = self._values[operand.term]
+        if operand.part:
+            value = self._emit(operand.part, to_real(operand.term.dtype), value)
+        return self._cast(value, dtype)
+
+    def _compute(self, term: Term) -> int:
+        form, operands = self.graph.forms[term.slot], term.operands or []
+        op, dtype = form.op, form.dtypes[-1]
+        self.operations[term.slot] = op.name
+        if op is GATHER or op in WRITES:
+            return self._indexed(form, term, operands)
+        if op is OVERLAY or op.family is Family.REDUCTION:
+            args = [self._operand(x, form.dtypes[0]) for x in operands]
+        else:
+            args = list(map(self._operand, operands, form.dtypes))
+        value = args[0]
+        if op is OVERLAY:
+            for piece, operand in zip(args[1:], operands[1:], strict=True):
+                assert operand.access is not None
+                guards = self._guards(operand.access.box, term.access.box)
+                inside = reduce(lambda a, b: self._emit(LOGICAL_AND, BOOL, a, b), guards)
+                value = self._emit(WHERE, dtype, inside, piece, value)
+        elif op is ARANGE:
+            position = self._cast(self._emit(POSITION, INT64, at=self._at(term.access)), dtype)
+            value = self._emit(ADD, dtype, args[0], self._emit(MULTIPLY, dtype, position, args[1]))
+        elif op.family is Family.REDUCTION and len(args) > 1:
+            value = reduce(lambda a, b: self._emit(STEPS[op], dtype, a, b), args)
+        elif op.family is Family.REDUCTION and op not in STEPS:
+            at = self.space.embed(self._root.shape, form.params[1], 0)
+            value = self._emit(op, dtype, value, self._emit(POSITION, INT64, at=at))
+        elif op is not COPY:
+            value = self._emit(op, dtype, *args)
+        return self._cast(value, form.result.dtype)
+
+    def _indexed(self, form: Form, term: Term, operands: list[Operand]) -> int:
+        """Lower a gather or a write."""
+        (slot, access, _, _), dtype = operands[0], form.dtypes[0]
+        assert access is not None
+        at, moves = self._at(access, slot, dtype.itemsize), []
+        for operand, (extent, stride) in zip(operands[::-1], form.params[::-1], strict=False):
+            index = self._operand(operand, INT64)
+            index = self._emit(WRAP, INT64, index, self._constant(extent))
+            moves.append(self._emit(MULTIPLY, INT64, index, self._constant(stride)))
+        self._farthest = max(self._farthest, sum(n * max(1, abs(step)) for n, step in form.params))
+        distance = [reduce(lambda a, b: self._emit(ADD, INT64, a, b), moves)] if moves else []
+        if form.op is GATHER:
+            guards, unit = self._guards(access.box), math.gcd(*[step for _, step in form.params])
+            return self._emit(LOOKUP, dtype, *distance, *guards, at=at, slot=slot, extent=unit)
+        value = self._operand(operands[1], dtype)
+        return self._emit(form.op if distance else STORE, dtype, value, *distance, at=at, slot=slot)
+
+    def _constant(self, value: int) -> int:
+        # A slot of its own keeps equal constants apart, so that the code is the same either way.
+        return self._emit(CONSTANT, INT64, slot=len(self.code), extent=value)
+
+
+def _merge_axes(space: Space, code: list[Instruction]) -> tuple[Space, list[Instruction]]:
+    """Join neighbouring axes wherever every index function steps over them as over one."""
+    functions = {x.at.strides for x in code if x.at}
+    shape, reduced = space
+    extents: list[int] = []
+    axes: list[int] = []  # The fastest axis of each run.
+    for axis, extent in enumerate(shape):
+        if (
+            axis
+            and reduced[axis - 1] == reduced[axis]
+            and all(strides[axis - 1] == strides[axis] * extent for strides in functions)
+        ):
+            extents[-1], axes[-1] = extents[-1] * extent, axis
+        else:
+            extents.append(extent)
+            axes.append(axis)
+    # A single point is given one contiguous axis, which lets it use the kernels of other sizes.
+    merged = {strides: tuple([strides[k] for k in axes]) or (1,) for strides in functions}
+    code = [x._replace(at=Affine(merged[x.at.strides], x.at.offset)) if x.at else x for x in code]
+    return Space(tuple(extents) or (1,), tuple([reduced[k] for k in axes]) or (False,)), code
+
+
+def _name(operations: list[str]) -> str:
+    names = list(dict.fromkeys(operations))
+    return "+".join(names if len(names) <= 6 else [*names[:3], "...", *names[-2:]])
