@@ -40,6 +40,7 @@ class Backend(Protocol):
 
     device: Any  # The public `Device`.
     defers: bool  # If not, each operation goes to `call` at once, and `compile` is never used.
+    dlpack_device: tuple[int, int]
 
     def allocate(self, nbytes: int) -> Buffer: ...
 
@@ -53,7 +54,7 @@ class Backend(Protocol):
         """Run one operation on buffers and scalars, which it leaves alone; return its results."""
 
     def update(self, form: Form, inputs: Sequence[Any], buffer: Buffer, layout: Layout) -> None:
-        """Run an elementwise operation into a view of ``buffer``. Only where nothing is deferred."""
+        """Run an elementwise operation into a view of ``buffer``. Only if nothing is deferred."""
 
     def keeps_rows(self, rows: Rows) -> bool:
         """Whether a kernel with this reduction can go on to use its result along the row."""
@@ -71,4 +72,23 @@ class Backend(Protocol):
     def synchronize(self) -> None: ...
 
     def start_timer(self) -> Callable[[], Callable[[], float]]:
-        """Mark the queue. Calling the result marks it again; calling that gives the seconds between."""
+        """Mark the queue. The result marks it again, and its result gives the seconds between."""
+
+    @property
+    def stream(self) -> int | None:
+        """The queue, as DLPack names it to other libraries. None where there is no such thing."""
+
+    def precede(self, stream: Any) -> None:
+        """Make later work on another library's stream wait for what is now queued here."""
+
+    def follow(self, stream: Any) -> None:
+        """Make later work here wait for what is now queued on another library's stream."""
+
+    def borrow(self, address: int, nbytes: int, owner: object) -> Buffer:
+        """Return a buffer, starting at or just before ``address``, that keeps ``owner`` alive."""
+
+    def take_back(self, buffer: Buffer, stream: Any) -> None:
+        """Note that a library that used ``buffer`` on ``stream`` has let go. From any thread."""
+
+    def receive(self, buffer: Buffer, layout: Layout) -> Buffer:
+        """Copy a contiguous view from another backend with the same DLPack device type."""

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from tenferro_xp._backends import Device
+from tenferro_xp._backends.dlpack import HOST, Region
 from tenferro_xp._core.backend import HostArray, Launch
 from tenferro_xp._core.catalog.elementwise import COPY
 from tenferro_xp._core.catalog.indexing import GATHER, WRITES
-from tenferro_xp._core.dtypes import DType
+from tenferro_xp._core.dtypes import UINT8, DType
 from tenferro_xp._core.errors import BackendFailure
 from tenferro_xp._core.form import Form
 from tenferro_xp._core.kernel import Kernel, Rows
@@ -59,6 +60,8 @@ def convert(x: HostArray, dtype: DType) -> HostArray:
 
 class CpuBackend:
     defers = False
+    dlpack_device = HOST
+    stream = None
 
     def __init__(self) -> None:
         self.device = Device._of(self, "cpu")
@@ -130,6 +133,21 @@ class CpuBackend:
             return lambda: seconds
 
         return stop
+
+    def precede(self, stream: Any) -> None:
+        if stream is not None:
+            raise ValueError(f"the CPU has no streams, so stream must be None, not {stream!r}")
+
+    follow = precede
+
+    def borrow(self, address: int, nbytes: int, owner: object) -> HostBuffer:
+        return HostBuffer(Region(address, (nbytes,), None, UINT8, True, owner).as_numpy())
+
+    def take_back(self, buffer: Any, stream: Any) -> None:
+        pass
+
+    def receive(self, buffer: Any, layout: Layout) -> HostBuffer:
+        return self.upload(buffer.view(layout))
 
 
 def _operands(form: Form, inputs: Sequence[Any]) -> list[HostArray]:
