@@ -1,0 +1,287 @@
+"""Kernels with reductions: values that belong to a whole row, and sweeps over its elements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from weakref import WeakKeyDictionary
+
+from tenferro_xp._backends.cuda.descriptors import describe
+from tenferro_xp._backends.cuda.descriptors.descriptor import LaunchKind, c_type
+from tenferro_xp._backends.cuda.descriptors.expression import expression
+from tenferro_xp._backends.cuda.fused.order import BLOCK, MAX_TEAM, SMALL, Order, arrange
+from tenferro_xp._backends.cuda.fused.writer import (
+    PACK_BYTES,
+    Generated,
+    Packing,
+    Writer,
+    block,
+    function,
+    loaded_bytes,
+    work,
+)
+from tenferro_xp._backends.cuda.runtime import Runtime
+from tenferro_xp._core.backend import Buffer
+from tenferro_xp._core.catalog.elementwise import GREATER, ISNAN, LESS
+from tenferro_xp._core.catalog.reductions import ARGMAX, STEPS
+from tenferro_xp._core.dtypes import BOOL, DType
+from tenferro_xp._core.kernel import GUARD, LOAD, LOOKUP, STORE, Kernel, Rows
+from tenferro_xp._core.op import Family, Op
+
+BYTES_IN_FLIGHT = 64  # For each thread.
+MAX_UNROLLED_WORK = 1200  # Machine instructions; twice that for a row that stays on chip.
+RESIDENT_BYTES = 1 << 17  # Of a block's elements in registers: half of what a multiprocessor has.
+
+# For each runtime: counters that every kernel leaves at 0, and room for the totals of splits.
+_scratch: WeakKeyDictionary[Runtime, dict[str, tuple[int, Buffer]]] = WeakKeyDictionary()
+
+
+class Sweeps:
+    """When each instruction can run, and whether it is the same all along a row."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.code = kernel.code
+        self.ready: list[int] = []  # After how many sweeps.
+        self.of_row: set[int] = set()
+        self.reductions: list[int] = []
+        self.stores: list[int] = []  # Those of elements, which all wait for the last sweep.
+        for k, x in enumerate(kernel.code):
+            is_reduction = x.op.family is Family.REDUCTION
+            self.ready.append(max([self.ready[arg] for arg in x.args], default=0) + is_reduction)
+            moves = x.at and any(s and r for s, r in zip(x.at.strides, kernel.reduced, strict=True))
+            if is_reduction or not (moves or not self.of_row.issuperset(x.args)):
+                self.of_row.add(k)
+            elif x.op is STORE:
+                self.stores.append(k)
+            if is_reduction:
+                self.reductions.append(k)
+        self.count = max(
+            [self.ready[k] for k in self.reductions] + [self.ready[k] + 1 for k in self.stores]
+        )
+
+    def reduced_in(self, sweep: int) -> list[int]:
+        return [k for k in self.reductions if self.ready[k] == sweep + 1]
+
+    def needed_in(self, sweep: int) -> list[int]:
+        """Return the instructions that a sweep runs for each element, if it starts from memory."""
+        ends = self.reduced_in(sweep) + (self.stores if sweep == self.count - 1 else [])
+        needed = {arg for k in ends for arg in self.code[k].args}
+        for k in reversed(range(len(self.code))):
+            if k in needed and k not in self.of_row:
+                needed.update(self.code[k].args)
+        return sorted(needed - self.of_row)
+
+
+def generate(kernel: Kernel, runtime: Runtime) -> Generated:
+    rows, sweeps = Rows.of(kernel.shape, kernel.reduced), Sweeps(kernel)
+    columns, small = rows.inner > 1, rows.results * rows.length <= SMALL
+    per_element = [x for k, x in enumerate(kernel.code) if k not in sweeps.of_row]
+    cost, nbytes = work(per_element) + 1, max(1, loaded_bytes(per_element))
+    order = arrange(rows, runtime.multiprocessors, _run(kernel, sweeps))
+
+    lanes = order.lanes if columns else order.run
+    while lanes > 1 and (
+        (kernel.shape[-1] % lanes and len(kernel.shape) > 1) or lanes * cost > MAX_UNROLLED_WORK
+    ):
+        lanes //= 2
+    chunk, along = order.run * order.rounds, 1 if columns else lanes
+    packs = chunk // along
+    # A small launch takes the largest bound, so that one kernel serves every size.
+    bound = MAX_TEAM if small else order.threads
+    resident = (
+        sweeps.count > 1
+        and rows.length <= chunk * order.team
+        and packs * lanes * cost <= 2 * MAX_UNROLLED_WORK
+        and packs * lanes * nbytes * max(bound, BLOCK) <= RESIDENT_BYTES
+    )
+    batch = packs
+    while (
+        not resident
+        and batch > 1
+        and batch * lanes * max(cost / MAX_UNROLLED_WORK, nbytes / BYTES_IN_FLIGHT) > 1
+    ):
+        batch //= 2
+
+    writer = Writer(kernel, Packing(kernel, lanes, reductions_vary=columns))
+    tiles = _set_geometry(writer, rows, order, lanes)
+    value_bytes = [_accumulator_bytes(kernel, k) for k in sweeps.reductions]
+    if order.splits > 1:
+        teams = tiles * order.threads // order.team * order.splits
+        partials = teams * (lanes if columns else 1) * sum(max(n, 16) for n in value_bytes)
+        writer.arguments.scratch("tickets", _scratch_buffer(runtime, "tickets", 4 * tiles))
+        writer.arguments.scratch("partials", _scratch_buffer(runtime, "partials", partials))
+    constants = {
+        "THREADS": bound,
+        "COLUMNS": columns,
+        "RUN": order.run,
+        "ROUNDS": order.rounds,
+        "BATCH": batch,
+        "SWEEPS": sweeps.count,
+        "RESIDENT": resident,
+        "SPLIT": order.splits > 1,
+        "STAGING_BYTES": max(value_bytes) * (bound if columns else 32),
+    }
+    body = _structs(writer, sweeps, resident)
+    source = writer.source(constants, body, "reduce.cuh", "reducers.cuh")
+    return Generated(source, tiles * order.splits, order.threads, writer.arguments)
+
+
+def _run(kernel: Kernel, sweeps: Sweeps) -> int:
+    """Return how many neighbours a thread should take: more of a narrow dtype, if order is moot."""
+    code = kernel.code
+    if any(code[code[k].args[0]].dtype.kind in "fc" for k in sweeps.reductions):
+        return 4
+    sizes = [
+        x.dtype.itemsize
+        for k, x in enumerate(code)
+        if x.op in (LOAD, LOOKUP, STORE) and k not in sweeps.of_row
+    ]
+    return max(4, PACK_BYTES // max(sizes, default=4))
+
+
+def _set_geometry(writer: Writer, rows: Rows, order: Order, lanes: int) -> int:
+    """Add the arguments that reduce.cuh names. Return how many blocks it takes to cover the rows."""
+    across, along = (lanes, 1) if rows.inner > 1 else (1, lanes)
+    tiles = -(-rows.results // (across * order.threads // order.team))
+    for name, value in {
+        "last": (rows.length - 1) // along * along,
+        "last_row": rows.results - across,
+        "team_bits": order.team.bit_length() - 1,
+        "spacing_bits": order.spacing.bit_length() - 1,
+        "splits": order.splits,
+    }.items():
+        writer.arguments.named(name, value)
+    writer.arguments.divisor("tiles", tiles)
+    return tiles
+
+
+def _accumulator_bytes(kernel: Kernel, number: int) -> int:
+    x = kernel.code[number]
+    size = kernel.code[x.args[0]].dtype.itemsize
+    return size if x.op in STEPS else 2 * max(size, 8)
+
+
+def _scratch_buffer(runtime: Runtime, name: str, nbytes: int) -> Buffer:
+    """Kernels on one stream run one after another, so they can share it."""
+    buffers = _scratch.setdefault(runtime, {})
+    if name not in buffers or buffers[name][0] < nbytes:
+        nbytes = 1 << nbytes.bit_length()
+        buffer = runtime.allocate(nbytes)
+        runtime.zero(buffer.ptr, nbytes)
+        buffers[name] = nbytes, buffer
+    return buffers[name][1]
+
+
+def _structs(writer: Writer, sweeps: Sweeps, resident: bool) -> list[str]:
+    code, lines = writer.code, list[str]()
+    writer.members |= sweeps.of_row
+    stages = [sweeps.needed_in(sweep) for sweep in range(sweeps.count)]
+    loads = [[k for k in stage if code[k].op in (LOAD, GUARD)] for stage in stages]
+    if resident:  # Everything is loaded in the first sweep, and computed only once.
+        loads = [sorted(set[int]().union(*loads))]
+        done: set[int] = set()
+        for sweep, stage in enumerate(stages):
+            writer.members |= done.intersection(stage)
+            stages[sweep] = [k for k in stage if k not in done]
+            done.update(stage)
+    for k in sweeps.reductions:
+        lines += _reducer(writer, f"Reducer{k}", code[k].op, code[code[k].args[0]].dtype)
+    lines.append("template <int> struct Sweep;")
+    for sweep in range(sweeps.count):
+        reducers = ", ".join(f"Reducer{k}" for k in sweeps.reduced_in(sweep))
+        lines.append(f"template <> struct Sweep<{sweep}> {{ typedef Totals<{reducers}> Sums; }};")
+    return [*lines, *_row(writer, sweeps), *_element(writer, sweeps, loads, stages)]
+
+
+def _reducer(writer: Writer, name: str, op: Op, dtype: DType) -> list[str]:
+    def apply(step: Op, result: DType, *operands: str) -> str:
+        text, headers = expression(step, [dtype] * len(operands), result, operands)
+        writer.headers |= headers
+        return text
+
+    ctype = c_type(dtype)
+    start = str(describe(op, LaunchKind.REDUCTION).code).format(T=ctype)
+    if op in STEPS:
+        value, step, more = ctype, apply(STEPS[op], dtype, "a", "b"), []
+    else:
+        value, start, step = (
+            f"Found<{ctype}>",
+            f"{{{start}, extreme<Index, true>()}}",
+            f"better<{name}>(a, b)",
+        )
+        beats = apply(GREATER if op is ARGMAX else LESS, BOOL, "a", "b")
+        more = [
+            f"static DEVICE bool is_nan({ctype} a) {{ return {apply(ISNAN, BOOL, 'a')}; }}",
+            f"static DEVICE bool beats({ctype} a, {ctype} b) {{ return {beats}; }}",
+        ]
+    members = [
+        f"typedef {value} Value;",
+        *more,
+        f"static DEVICE Value start() {{ return {start}; }}",
+        f"static DEVICE Value step(Value a, Value b) {{ return {step}; }}",
+    ]
+    return block(f"struct {name}", members, ";")
+
+
+def _by_sweep(signature: str, count: int, write: Callable[[int], Iterable[str]]) -> list[str]:
+    cases = [line for k in range(count) for line in block(f"if constexpr (SWEEP == {k})", write(k))]
+    return function(
+        signature, cases, f"template <int SWEEP{', class Sums' * ('Sums' in signature)}> "
+    )
+
+
+def _row(writer: Writer, sweeps: Sweeps) -> list[str]:
+    code, kernel = writer.code, writer.kernel
+    axes = [axis for axis, reduced in enumerate(kernel.reduced) if not reduced]
+    values = sorted(k for k in sweeps.of_row if code[k].op is not STORE)
+    stores = sorted(sweeps.of_row.difference(values))
+
+    def result(k: int) -> str:
+        lane = "lane" if writer.packing.varies[k] else "0"
+        return f"total<Reducer{k}>(sums, {lane}){'.position' * (code[k].op not in STEPS)}"
+
+    def after(count: int) -> list[str]:
+        return writer.statements(k for k in values if sweeps.ready[k] == count)
+
+    writer.custom = result
+    members = [
+        *writer.declare(values, axes),
+        *writer.locate(axes, kernel.shape),
+        *function("void begin(const Params& p)", after(0)),
+        *_by_sweep(
+            "void advance(const Params& p, const Sums& sums)", sweeps.count, lambda k: after(k + 1)
+        ),
+        *function("void store(const Params& p)", writer.statements(stores)),
+    ]
+    writer.outer_values, writer.outer_axes = sweeps.of_row, axes
+    return block("struct Row", members, ";")
+
+
+def _element(
+    writer: Writer, sweeps: Sweeps, loads: list[list[int]], stages: list[list[int]]
+) -> list[str]:
+    code, kernel = writer.code, writer.kernel
+    axes = [axis for axis, reduced in enumerate(kernel.reduced) if reduced]
+
+    def feed(k: int) -> str:
+        value, *position = map(writer.value, code[k].args)
+        operand = f"{{{value}, Index({position[0]})}}" if position else value
+        return writer.if_present(f"feed<Reducer{k}>(sums, lane, {operand});")
+
+    def compute(sweep: int) -> list[str]:
+        numbers = [k for k in stages[sweep] if code[k].op not in (LOAD, GUARD)]
+        return writer.statements(numbers, list(map(feed, sweeps.reduced_in(sweep))))
+
+    members = [
+        *writer.declare([k for k in range(len(code)) if k not in sweeps.of_row], axes),
+        *writer.locate(axes, kernel.shape),
+        *_by_sweep(
+            "void load(const Params& p, const Row& row)",
+            len(loads),
+            lambda k: writer.statements(loads[k]),
+        ),
+        *_by_sweep(
+            "void compute(const Params& p, const Row& row, Sums& sums)", sweeps.count, compute
+        ),
+        *function("void store(const Params& p, const Row& row)", writer.statements(sweeps.stores)),
+    ]
+    return block("struct Element", members, ";")

@@ -1,0 +1,110 @@
+// Runs a generated Row and its Elements: SWEEPS passes over each row, each using the last's results.
+//
+// The order of a sum is fixed by RUN, ROUNDS, the team's size and the number of splits, which come
+// from the operand's shape alone. A thread takes RUN neighbours, skips those of its team, and does so
+// ROUNDS times; that chunk is summed by itself and then added to the thread's total. LANES, BATCH
+// and RESIDENT follow the fused code, and change only how the same elements are fetched.
+
+constexpr int ALONG = COLUMNS ? 1 : LANES;  // Elements of one row in a pack.
+constexpr int PACKS = ROUNDS * RUN / ALONG;
+
+struct Place {
+  Team team;
+  int member;
+  Index tile, split;
+  bool active;  // Teams past the last row repeat it and store nothing.
+};
+
+// The last block of a tile to finish adds up all their totals, in the order of the splits.
+template <class SplitParams, class Sums> DEVICE bool gather_splits(const SplitParams& p, const Place& place, Sums& sums) {
+  constexpr int WORDS = (sizeof(Sums) + 3) / 4;
+  const Team team = place.team;
+  const int teams = blockDim.x / team.size;
+  const int number = threadIdx.x / (team.size * team.spacing) * team.spacing + threadIdx.x % team.spacing;
+  u32* const partial = p.partials + (i64(place.tile) * p.splits * teams + number) * WORDS;
+  u32 words[WORDS] = {};
+  if (place.member == 0) {
+    memcpy(words, &sums, sizeof sums);
+#pragma unroll
+    for (int k = 0; k < WORDS; ++k) partial[i64(place.split) * teams * WORDS + k] = words[k];
+    __threadfence();
+  }
+  __shared__ bool is_last;
+  __syncthreads();
+  if (threadIdx.x == 0) {  // The count wraps to 0, ready for the next launch.
+    __threadfence();
+    is_last = atomicInc(p.tickets + place.tile, u32(p.splits - 1)) == u32(p.splits - 1);
+    __threadfence();
+  }
+  __syncthreads();
+  if (!is_last) return false;
+  sums = Sums();
+#pragma unroll 4
+  for (Index split = place.member; split < p.splits; split += team.size) {
+#pragma unroll
+    for (int k = 0; k < WORDS; ++k) words[k] = __ldcg(partial + i64(split) * teams * WORDS + k);
+    Sums theirs;
+    memcpy(&theirs, words, sizeof theirs);
+    sums.merge(theirs);
+  }
+  sums.share(team);
+  return true;
+}
+
+template <int SWEEP> DEVICE void sweep(const Params& p, const Place& place, Row& row, Element (&elements)[BATCH]) {
+  typedef typename Sweep<SWEEP>::Sums Sums;
+  const Index chunk = Index(ROUNDS * RUN) * place.team.size;
+  Sums sums;
+  Index start = place.split * chunk;
+  do {
+    Sums part;
+    auto position = [&](int pack) {
+      return start + (pack / (RUN / ALONG) * place.team.size + place.member) * RUN + pack % (RUN / ALONG) * ALONG;
+    };
+#pragma unroll 1
+    for (int first = 0; first < PACKS; first += BATCH) {
+      if constexpr (SWEEP == 0 || !RESIDENT) {
+#pragma unroll
+        for (int k = 0; k < BATCH; ++k) {
+          elements[k].locate(p, smaller(position(first + k), p.last));
+          elements[k].template load<SWEEP>(p, row);
+        }
+      }
+#pragma unroll
+      for (int k = 0; k < BATCH; ++k) {
+        if (position(first + k) > p.last) continue;
+        elements[k].template compute<SWEEP>(p, row, part);
+        if (SWEEP == SWEEPS - 1 && place.active) elements[k].store(p, row);
+      }
+    }
+    sums.merge(part);
+    start += SPLIT ? chunk * p.splits : chunk;
+  } while (!RESIDENT && start <= p.last);
+
+  sums.share(place.team);
+  if constexpr (SPLIT) {
+    if (!gather_splits(p, place, sums)) return;
+  }
+  row.template advance<SWEEP>(p, sums);
+  if constexpr (SWEEP + 1 < SWEEPS) sweep<SWEEP + 1>(p, place, row, elements);
+  else if (place.active && place.member == 0) row.store(p);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Params p) {
+  const int spacing_bits = COLUMNS ? p.spacing_bits : 0, thread = threadIdx.x;
+  Place place;
+  place.team = {1 << p.team_bits, 1 << spacing_bits};
+  place.member = thread >> spacing_bits & (place.team.size - 1);
+  place.split = SPLIT ? blockIdx.x : 0;
+  place.tile = blockIdx.x;
+  if constexpr (SPLIT) place.tile = peel(place.split, p.tiles);
+  const int team = thread >> (spacing_bits + p.team_bits) << spacing_bits | (thread & (place.team.spacing - 1));
+  const Index first = (place.tile * (blockDim.x >> p.team_bits) + team) * RESULTS;
+  place.active = first <= p.last_row;
+
+  Row row;
+  row.locate(p, smaller(first, p.last_row));
+  row.begin(p);
+  Element elements[BATCH];
+  sweep<0>(p, place, row, elements);
+}

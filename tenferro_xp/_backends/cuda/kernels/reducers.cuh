@@ -1,0 +1,89 @@
+// Accumulators. A generated reducer has a Value, a `start()` and a `step(a, b)`.
+#pragma once
+
+template <class T, bool GREATEST> DEVICE T extreme() {
+  if constexpr (is_complex<T>) return {extreme<decltype(T::re), GREATEST>(), extreme<decltype(T::re), GREATEST>()};
+  else if constexpr (is_real<T>) return GREATEST ? infinity<T>() : -infinity<T>();
+  else if constexpr (is_same<T, bool>) return GREATEST;
+  else if constexpr (T(-1) > 0) return GREATEST ? T(-1) : T(0);
+  else return T((1ull << (8 * sizeof(T) - 1)) - GREATEST);
+}
+
+template <class T> struct Found { T value; Index position; };
+
+// NaN beats everything, and the earlier position wins a tie.
+template <class Order, class T> DEVICE Found<T> better(Found<T> a, Found<T> b) {
+  const bool earlier = b.position < a.position, a_nan = Order::is_nan(a.value);
+  const bool take = Order::is_nan(b.value) ? !a_nan || earlier
+                    : !a_nan && (Order::beats(b.value, a.value) || (earlier && !Order::beats(a.value, b.value)));
+  return take ? b : a;
+}
+
+// The threads that share a row: `size` of them, `spacing` apart. Both are powers of two.
+struct Team { int size, spacing; };
+
+// The lower lane is always the left operand, so that every thread ends with the same bits.
+template <class Reducer> DEVICE auto butterfly(typename Reducer::Value mine, int from, int to) {
+  for (int mask = from; mask < to; mask *= 2) {
+    const auto theirs = shuffle_xor(mine, mask);
+    const bool upper = threadIdx.x & mask;
+    mine = Reducer::step(upper ? theirs : mine, upper ? mine : theirs);
+  }
+  return mine;
+}
+
+DEVICE void* staging() {
+  __shared__ c128 memory[STAGING_BYTES / 16];
+  return memory;
+}
+
+// Gives every thread of a team the team's result. All threads of the block must call it.
+template <class Reducer> DEVICE auto across(typename Reducer::Value mine, Team team) {
+  const int span = team.size * team.spacing, thread = threadIdx.x;
+  mine = butterfly<Reducer>(mine, team.spacing, span < 32 ? span : 32);
+  if (span <= 32) return mine;
+  auto* shared = static_cast<typename Reducer::Value*>(staging());
+  const int first = thread & -span, warps = span / 32;
+  __syncthreads();
+  if (COLUMNS || thread % 32 == 0) shared[COLUMNS ? thread : thread / 32] = mine;
+  __syncthreads();
+  if constexpr (!COLUMNS) return butterfly<Reducer>(shared[first / 32 + (thread & (warps - 1))], 1, warps);
+  mine = shared[first + thread % 32];
+  for (int warp = 1; warp < warps; ++warp) mine = Reducer::step(mine, shared[first + 32 * warp + thread % 32]);
+  return mine;
+}
+
+// In a column reduction each lane is a result of its own; in a row reduction all feed one.
+constexpr int RESULTS = COLUMNS ? LANES : 1;
+
+template <class Reducer> struct Accumulator {
+  typename Reducer::Value values[RESULTS];
+
+  DEVICE Accumulator() {
+#pragma unroll
+    for (int k = 0; k < RESULTS; ++k) values[k] = Reducer::start();
+  }
+  DEVICE void merge(const Accumulator& other) {
+#pragma unroll
+    for (int k = 0; k < RESULTS; ++k) values[k] = Reducer::step(values[k], other.values[k]);
+  }
+  DEVICE void share(Team team) {
+#pragma unroll
+    for (int k = 0; k < RESULTS; ++k) values[k] = across<Reducer>(values[k], team);
+  }
+};
+
+// The reductions that one sweep over a row computes.
+template <class... Reducers> struct Totals : Accumulator<Reducers>... {
+  DEVICE void merge(const Totals& other) { (Accumulator<Reducers>::merge(other), ...); }
+  DEVICE void share(Team team) { (Accumulator<Reducers>::share(team), ...); }
+};
+
+template <class Reducer> DEVICE auto total(const Accumulator<Reducer>& of, int lane) {
+  return of.values[COLUMNS ? lane : 0];
+}
+
+template <class Reducer> DEVICE void feed(Accumulator<Reducer>& to, int lane, typename Reducer::Value x) {
+  auto& value = to.values[COLUMNS ? lane : 0];
+  value = Reducer::step(value, x);
+}
