@@ -2,7 +2,7 @@
 
 A factorization takes C-contiguous stacks (..., m, n) of one dtype (float32, float64, complex64 or
 complex128), perhaps with no stack axis at all. Its results are C-contiguous and have the same stack
-axes; those marked "real" have the real dtype of that precision. k is min(m, n). None has params.
+axes; those marked "real" have the real dtype of that precision. k is min(m, n). It has no params.
 
 ``failed`` is a last result, a 0-d int32: nonzero if the op failed on any matrix of the stack, and
 the other results are then unspecified. The caller reads it and raises. Input that is not finite
@@ -27,7 +27,7 @@ INV = Op("inv", family=Family.ROUTINE)
 SOLVE = Op("solve", arity=2, family=Family.ROUTINE)
 
 # (a) -> lower factor (..., n, n) with zeros above the diagonal, failed: a pivot is <= 0.
-# Reads only the lower triangle, and only the real part of the diagonal.
+# Reads only the lower triangle, and only the real part of the diagonal. A NaN pivot may fail.
 CHOLESKY = Op("cholesky", family=Family.ROUTINE)
 
 # (a) -> q (..., m, c), r (..., c, n) with zeros below the diagonal. c is k or m, as the results'
@@ -51,6 +51,23 @@ SVDVALS = Op("svdvals", family=Family.ROUTINE)
 EIG = Op("eig", family=Family.ROUTINE)
 # (a) -> complex eigenvalues (..., n), failed.
 EIGVALS = Op("eigvals", family=Family.ROUTINE)
+
+# (x) -> its transform; params: (axes, NumPy's `norm`). The real transforms halve the last of the
+# axes, and the result's shape gives the length of an IRFFT.
+# A backend that defers gets a C-contiguous operand, real only for RFFT, and at most MAX_FFT_RANK
+# axes: its first or its last ones, in order, each longer than 1. It scales only in IRFFT, which has
+# to copy anyway; the others get the norm that leaves them unscaled.
+FFT = Op("fft", family=Family.ROUTINE)
+IFFT = Op("ifft", family=Family.ROUTINE)
+RFFT = Op("rfft", family=Family.ROUTINE)
+IRFFT = Op("irfft", family=Family.ROUTINE)
+MAX_FFT_RANK = 3
+
+
+def fft_scale(norm: str, inverse: bool, points: int) -> float:
+    if norm == "ortho":
+        return float(points**-0.5)
+    return 1 / points if inverse == (norm == "backward") else 1.0
 
 
 def leading_dimension(shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[bool, int] | None:

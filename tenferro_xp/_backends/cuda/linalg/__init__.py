@@ -1,0 +1,1 @@
+"""The routines that stand on cuBLAS, cuSOLVER and cuFFT."""
