@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import tenferro_xp as xp
-from tenferro_xp._backends.cuda import integer_matmul
+from tenferro_xp._backends.cuda import compiler, integer_matmul
 
 DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 WIDTHS = ["bool", "int8", "int16", "int32", "int64"]
@@ -100,3 +100,10 @@ def test_a_long_k_is_split(gpu, dtype, shape, monkeypatch):
 def test_a_count_of_true_products_that_is_a_multiple_of_256_is_true(gpu, shape):
     m, k, n = shape
     multiply(np.ones((m, k), bool), np.ones((k, n), bool))
+
+
+@pytest.mark.parametrize("arch", [75, 90])
+def test_the_tensor_core_instructions_assemble(arch):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    source = integer_matmul._source("wmma", xp.int16, EXTENT=128, DEPTH=64, THREADS=256)
+    assert compiler.compile_cubin(source, arch).startswith(b"\x7fELF")

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tenferro_xp as xp
+from tenferro_xp._backends.cuda import compiler, small_matrices
 from tenferro_xp._backends.cuda.small_matrices import LONG_STACK, VERY_LONG_STACK
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
@@ -192,3 +193,13 @@ def test_short_stacks_of_any_size_share_a_kernel(gpu):
         for m, n in [(1, 1), (3, 8), (7, 4)]:
             call("svd", normal("float64", 2, n, m, n))
     assert not run.compilations
+
+
+@pytest.mark.parametrize(("name", "n"), [("inv", 3), ("eigh", 3), ("svd", 3), ("qr", 5)])
+def test_no_array_falls_into_local_memory(gpu, name, n, monkeypatch):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    plans, plan = [], small_matrices._plan
+    monkeypatch.setattr(small_matrices, "_plan", lambda f: plans.append(plan(f)) or plans[-1])
+    call(name, normal("float64", LONG, n, n))
+    ptx = compiler.compile_cubin(plans[0].source, 990)  # An unknown GPU is given PTX.
+    assert b".shared" in ptx and b".local" not in ptx

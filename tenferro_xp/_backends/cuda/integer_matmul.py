@@ -24,8 +24,11 @@ SLAB_EXTENT, SLAB_DEPTH, WMMA_SHAPE = 128, 64, (16, 16, 16)
 # By item size, the least m and n at which the tensor cores repay rewriting the operands. They
 # take 1, 3 and 10 byte products an element; the 36 of a 64-bit one would gain nothing.
 MIN_WMMA_EXTENT = {1: 32, 2: 96, 4: 512, 8: math.inf}
-# Below any of these, tiles would be mostly padding or the launch would be all of the time.
-MIN_TILED_EXTENT, MIN_TILED_OUTPUTS, MIN_TILED_PRODUCTS = 3, 64, 2**16
+# Tiles are mostly padding with fewer rows or columns, fewer elements in a result or in an operand,
+# or fewer products a matrix than these.
+MIN_TILED_EXTENT, MIN_TILED_ELEMENTS, MIN_TILED_PRODUCTS = 3, 64, NARROW**3
+# Less work in all than this takes no longer than its launch, so one kernel serves every shape.
+MIN_TILED_WORK = 2**16
 # Blocks that keep a multiprocessor busy: fewer fit when each thread holds a large tile.
 LIGHT_BLOCKS, HEAVY_BLOCKS = 8, 2
 # A split ends in an atomic addition for each output, so a thread first takes this many steps.
@@ -92,8 +95,9 @@ def _plan(form: Form, multiprocessors: int) -> Plan:
 
     if (
         min(m, n) < MIN_TILED_EXTENT
-        or m * n < MIN_TILED_OUTPUTS
-        or batch * m * n * k < MIN_TILED_PRODUCTS
+        or min(m * n, m * k, n * k) < MIN_TILED_ELEMENTS
+        or m * n * k < MIN_TILED_PRODUCTS
+        or m * n * k * batch < MIN_TILED_WORK
     ):
         lanes = _lanes(a if m >= n else b, max(m, n), k)
         threads = batch * m * n * lanes

@@ -49,7 +49,9 @@ DEVICE R power_of_two(int exponent) {
 }
 
 DEVICE R times_power_of_two(R x, int exponent) { return ldexp(x, exponent); }
-DEVICE C times_power_of_two(C x, int exponent) { return {ldexp(x.re, exponent), ldexp(x.im, exponent)}; }
+DEVICE C times_power_of_two(C x, int exponent) {
+  return {ldexp(x.re, exponent), ldexp(x.im, exponent)};
+}
 
 // Unlike with the complex operator, x / x is exactly 1, so that equal rows cancel exactly.
 DEVICE R divide(R x, R y) { return x / y; }
