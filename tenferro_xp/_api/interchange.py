@@ -228,8 +228,7 @@ def _move(x: Array, target: Backend) -> Array:
         evaluate(node := x._storage.node)
         return from_host(_region(x, node.buffer).as_numpy(), target)
     if target is resolve("cpu"):
-        host = to_host(x)  # Nobody else has it, so it needs no second copy.
-        return share_numpy(host)
+        return share_numpy(to_host(x))
     if target.dlpack_device[0] != source.dlpack_device[0]:
         return from_host(to_host(x), target)
     x = x if x._layout.is_dense() else primitives.copy(x)

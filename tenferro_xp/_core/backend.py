@@ -42,6 +42,8 @@ class Backend(Protocol):
     defers: bool  # If not, each operation goes to `call` at once, and `compile` is never used.
     dlpack_device: tuple[int, int]
 
+    def __hash__(self) -> int: ...
+
     def allocate(self, nbytes: int) -> Buffer: ...
 
     def upload(self, host: HostArray) -> Buffer:

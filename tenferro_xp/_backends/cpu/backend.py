@@ -93,7 +93,7 @@ class CpuBackend:
             if form.op in WRITES:
                 return [self.allocate(0)]
             pairs = zip(values if len(form.results) > 1 else [values], form.results, strict=True)
-            return [HostBuffer(np.require(x, layout.dtype, "CWE")) for x, layout in pairs]
+            return [HostBuffer(np.require(x, layout.dtype, ["C", "W", "E"])) for x, layout in pairs]
 
     def update(self, form: Form, inputs: Sequence[Any], buffer: Any, layout: Layout) -> None:
         out, operands = buffer.view(layout), _operands(form, inputs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -60,6 +61,9 @@ class CudaBackend:
         return self._runtime or self.start()
 
     def start(self) -> Runtime:
+        """Create the runtime, and import what the first kernel would otherwise wait for."""
+        for name in ("fused", "descriptors.elementwise"):
+            importlib.import_module(f"{__package__}.{name}")
         from tenferro_xp._backends.cuda.runtime import Runtime
 
         with self._starting:

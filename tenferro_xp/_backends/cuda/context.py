@@ -34,6 +34,8 @@ class Context:
         self.name = f"cuda:{ordinal}"
         self.ordinal = ordinal
         self.gpu = discovery.require(ordinal)
+        if reason := discovery.too_old(self.gpu):
+            raise BackendFailure(self.name, reason)
         try:
             self._handle = driver.primary_context(ordinal)
         except driver.ERRORS as error:
@@ -42,6 +44,7 @@ class Context:
         self._ready: int | None = self._handle  # None sends `enter` down its slow path.
         self._returned: list[object] = []
         self._loaded: OrderedDict[str, driver.Function] = OrderedDict()
+        keep_forever(self)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._disown)
 
@@ -89,35 +92,30 @@ class Context:
         self._returned.append(memory)
         self._ready = None
 
-    def function(self, source: str) -> driver.Function:
-        try:
-            self._loaded.move_to_end(source)
-            return self._loaded[source]
-        except KeyError:
-            pass
-        return self.functions([source])[0]
-
     def functions(self, sources: Sequence[str]) -> list[driver.Function]:
-        found = {source: self._loaded.get(source) for source in sources}
-        missing = [source for source, function in found.items() if function is None]
-        binaries = compiler.binaries(missing, self.gpu.compute_capability)
-        for source, binary in zip(missing, binaries, strict=True):
-            found[source] = self._loaded[source] = self.run("load", driver.Function, binary)
+        if missing := [source for source in dict.fromkeys(sources) if source not in self._loaded]:
+            binaries = compiler.binaries(missing, self.gpu.compute_capability)
+            for source, binary in zip(missing, binaries, strict=True):
+                self._loaded[source] = self.run("load", driver.Function, binary)
+        found = [self._loaded[source] for source in sources]
+        for source in sources:
+            self._loaded.move_to_end(source)
         while len(self._loaded) > MAX_LOADED:
+            self.run("unload", driver.synchronize_device)  # It may still be queued.
             self._loaded.popitem(last=False)
-        return [function for source in sources if (function := found[source])]
+        return found
 
     def _disown(self) -> None:
-        """In a forked child: refuse all work, and never release what is the parent's."""
+        """Refuse all work in a forked child, where a call to CUDA would fail or hang."""
 
         def refuse() -> int:
             raise BackendFailure(self.name, discovery.FORKED)
 
         self._current = refuse
-        keep_forever(self)
 
 
 def keep_forever(resource: object) -> None:
+    """Leave it to the end of the process: CUDA cannot be trusted at exit, or after a fork."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(resource))
 
 

@@ -96,8 +96,8 @@ def obstacle() -> str:
         return ""
     if found.cuda_version < 12000:
         return _old_driver(12)
-    if all(gpu.compute_capability < OLDEST_CAPABILITY for gpu in found.gpus):
-        return _old_gpu(found.gpus[0])
+    if all(map(too_old, found.gpus)):
+        return too_old(found.gpus[0])
     try:
         driver = importlib.import_module(f"{__package__}.driver")
     except Exception as error:  # A broken install can raise anything.
@@ -135,8 +135,6 @@ def require(ordinal: int) -> Gpu:
     if not 0 <= ordinal < len(gpus):
         present = ", ".join(f"cuda:{k}" for k in range(len(gpus)))
         raise InvalidDevice(f"{name}: invalid device ordinal; this process sees {present}")
-    if gpus[ordinal].compute_capability < OLDEST_CAPABILITY:
-        raise BackendFailure(name, _old_gpu(gpus[ordinal]))
     return gpus[ordinal]
 
 
@@ -190,7 +188,10 @@ def _old_driver(major: int) -> str:
     )
 
 
-def _old_gpu(gpu: Gpu) -> str:
+def too_old(gpu: Gpu) -> str:
+    """Return why our kernels cannot run on this GPU; else nothing."""
+    if gpu.compute_capability >= OLDEST_CAPABILITY:
+        return ""
     have, need = gpu.compute_capability / 10, OLDEST_CAPABILITY / 10
     return f"{gpu.name} has compute capability {have}, and {need} or more is needed"
 

@@ -52,9 +52,9 @@ def build(source: str, headers: Mapping[str, str], arch: int) -> bytes:
 
 def _output(program: object, kind: str) -> bytes:
     (size,) = _call(f"nvrtcGet{kind}Size", program)
-    output = bytes(size + 1)  # The binding fills it in place; CPython shares shorter ones.
+    output = bytearray(size)
     _call(f"nvrtcGet{kind}", program, output)
-    return output[:size]
+    return bytes(output)
 
 
 def _call(name: str, *args: Any) -> list[Any]:
@@ -63,4 +63,4 @@ def _call(name: str, *args: Any) -> list[Any]:
     status, *results = getattr(nvrtc, name)(*args)
     if int(status):
         raise BackendFailure(name, status.name)
-    return results
+    return list(results)

@@ -1,5 +1,6 @@
 """A runtime: one stream and one memory pool on one GPU, and all that routines do with them."""
 
+import atexit
 import contextlib
 import functools
 import os
@@ -25,12 +26,23 @@ MAX_BLOCKS = 2**31 - 1
 MAX_THREADS = 1024
 MAX_PARAMETER_BYTES = 4096
 
+# Smaller blocks have a pool of their own. Otherwise a scalar would be cut from a cached block of
+# gigabytes, which could then neither serve its old size nor go back to the driver.
+LARGE_BYTES = 1 << 20
+
 # How many (kernel, grid) pairs keep their parameter block for the next `launch`.
 MAX_PREPARED = 1024
 
 _runtimes: "weakref.WeakSet[Runtime]" = weakref.WeakSet()
-if hasattr(os, "register_at_fork"):  # A child cannot release what is its parent's.
-    os.register_at_fork(after_in_child=lambda: keep_forever(list(_runtimes)))
+
+
+@atexit.register
+def _abandon() -> None:
+    keep_forever(list(_runtimes))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon)
 
 
 class Runtime:
@@ -44,8 +56,8 @@ class Runtime:
         self.enter = context.enter
         self.stream_owner = context.run(context.name, driver.new_stream)
         self.stream: int = self.stream_owner.ptr
-        self._pool = context.run(context.name, driver.new_pool, context.within)
-        self._malloc: Callable[[int], Buffer] = self._pool.malloc
+        self._pools = [context.run(context.name, driver.new_pool, context.within) for _ in range(2)]
+        self._malloc: list[Callable[[int], Buffer]] = [pool.malloc for pool in self._pools]
         self._transfers = context.run(context.name, Transfers, context, self.stream)
         self._prepared = functools.lru_cache(MAX_PREPARED)(self._prepare)
         self.on_low_memory: list[Callable[[], object]] = []
@@ -53,8 +65,9 @@ class Runtime:
 
     def allocate(self, nbytes: int) -> Buffer:
         """Return memory that work on this stream may use until the last reference goes."""
+        malloc = self._malloc[1 if nbytes >= LARGE_BYTES else 0]
         try:
-            return self._malloc(nbytes)
+            return malloc(nbytes)
         except (MemoryError, OverflowError):
             pass
         except driver.ERRORS as error:
@@ -63,20 +76,21 @@ class Runtime:
             if runtime.ordinal == self.ordinal:
                 runtime.release_cache()
         with contextlib.suppress(MemoryError, OverflowError):
-            return self._malloc(nbytes)
+            return malloc(nbytes)
         free, total = self.context.run("allocate", driver.memory_info)
         raise MemoryError(
             f"{self.context.name} is out of memory: {nbytes:,} bytes were asked for, arrays hold "
-            f"{self._pool.used_bytes():,}, and {free:,} of the GPU's {total:,} are free"
+            f"{self.memory_usage()[0]:,}, and {free:,} of the GPU's {total:,} are free"
         )
 
     def memory_usage(self) -> tuple[int, int]:
         """Return the bytes in use, and those that the pool keeps for reuse."""
-        return self._pool.used_bytes(), self._pool.free_bytes()
+        pools = self._pools
+        return sum(x.used_bytes() for x in pools), sum(x.free_bytes() for x in pools)
 
     def release_cache(self) -> None:
         """Hand all memory that no array uses back to the driver."""
-        for drop in [*self.on_low_memory, self._pool.free_all_blocks]:
+        for drop in [*self.on_low_memory, *[pool.free_all_blocks for pool in self._pools]]:
             self.context.run("release_cache", drop)
 
     def upload(self, host: HostArray) -> Buffer:
@@ -105,7 +119,9 @@ class Runtime:
     def order(self, first: int, then: int) -> None:
         """Make later work on the stream ``then`` wait for what is now queued on ``first``."""
         if first != then:
-            self.context.run("order", self._mark(first).hold, then)
+            event = self.context.run("stream", driver.Event)
+            self.context.run("stream", event.record, first)
+            self.context.run("stream", event.hold, then)
 
     def functions(self, sources: Sequence[str]) -> list[Function]:
         """Return the kernel of each source; those that are new compile in parallel."""
@@ -149,7 +165,7 @@ class Runtime:
     def _prepare(
         self, name: str, source: str, blocks: int, threads: int, format: str, shared: int
     ) -> tuple[Callable[..., None], Callable[[], object]]:
-        packer, function = struct.Struct(format), self.context.function(source)
+        packer, function = struct.Struct(format), self.functions([source])[0]
         memory, start = self.launcher(name, function, int(blocks), threads, packer.size, shared)
         return functools.partial(packer.pack_into, memory, 0), start
 
@@ -162,15 +178,16 @@ class Runtime:
             events.report(events.Event("kernel", name, nbytes, stop()))
 
     def start_timer(self) -> Callable[[], Callable[[], float]]:
-        began = self._mark(self.stream, timed=True)
+        run: Callable[..., Any] = functools.partial(self.context.run, "profile")
+        began, ended = run(driver.Event, True), run(driver.Event, True)
 
-        def seconds(ended: driver.Event) -> float:
-            self.context.run("profile", ended.wait)
-            return self.context.run("profile", ended.seconds_since, began)
+        def stop() -> Callable[[], float]:
+            run(ended.record, self.stream)
+            return seconds
 
-        return lambda: functools.partial(seconds, self._mark(self.stream, timed=True))
+        def seconds() -> float:
+            run(ended.wait)
+            return float(run(ended.seconds_since, began))
 
-    def _mark(self, stream: int, timed: bool = False) -> driver.Event:
-        event = self.context.run("event", driver.Event, timed)
-        self.context.run("event", event.record, stream)
-        return event
+        run(began.record, self.stream)
+        return stop

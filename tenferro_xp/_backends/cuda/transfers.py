@@ -37,7 +37,7 @@ class _Stage:
     def __init__(self) -> None:
         self.memory = driver.pinned(CHUNK_BYTES)
         self.idle = driver.Event()
-        keep_forever(self)  # Its thread ends at exit or at a fork, when CUDA cannot be called.
+        keep_forever(self)
 
 
 class _Lane(threading.local):
