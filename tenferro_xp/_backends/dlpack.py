@@ -19,7 +19,7 @@ VERSION = (1, 0)
 
 # The device for each DLPack device type: CPU, CUDA, pinned host memory, CUDA managed memory.
 _DEVICE_NAMES = {1: "cpu", 2: "cuda:{}", 3: "cpu", 13: "cuda:{}"}
-_IS_COPIED = 2
+_READ_ONLY, _IS_COPIED = 1, 2
 
 
 class Region(NamedTuple):
@@ -124,9 +124,9 @@ def unpack(capsule: object) -> Region:
         raise BufferError(f"from_dlpack: {error}") from None
     finally:
         tensor.device[:] = device
-    region = Region.of(view, view.base)
     # A legacy capsule cannot say read-only, so its producer must refuse to export such memory.
-    return region if header else region._replace(writable=True)
+    writable = not (header and header.flags & _READ_ONLY)
+    return Region.of(view, view.base)._replace(writable=writable)
 
 
 def backend_for(device: tuple[int, int]) -> Backend | None:
