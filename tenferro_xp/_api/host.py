@@ -26,7 +26,7 @@ def from_host(host: HostArray, backend: Backend) -> Array:
     order = list(range(host.ndim))
     if not host.flags.c_contiguous:
         order.sort(key=lambda axis: -abs(host.strides[axis]) or -np.inf)
-    host = np.require(host.transpose(order), dtype, "CAE")
+    host = np.require(host.transpose(order), dtype, ["C", "A", "E"])
     layout = contiguous(host.shape, dtype, backend)
     note_allocation(layout.nbytes)
     began = time.perf_counter()

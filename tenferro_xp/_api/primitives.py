@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from tenferro_xp._api.arguments import as_operands
 from tenferro_xp._array import Array
 from tenferro_xp._backends import resolve
@@ -14,7 +16,7 @@ from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Backend
 from tenferro_xp._core.catalog.elementwise import COMPARISONS, COPY
 from tenferro_xp._core.catalog.indexing import ARANGE, OVERLAY
-from tenferro_xp._core.dtypes import DType, Scalar
+from tenferro_xp._core.dtypes import FLOAT32, FLOAT64, DType, Scalar
 from tenferro_xp._core.form import Form, make_form
 from tenferro_xp._core.layout import Layout, Shape, contiguous, memoize
 from tenferro_xp._core.op import Op
@@ -27,6 +29,7 @@ _elementwise = rules.elementwise
 
 # A float of smaller magnitude is finite in float32, so a launch can round it without a check.
 _PLAIN_FLOAT = 3e38
+_WEAK_KINDS: dict[type, type] = {float: float, int: int, np.float64: float}
 
 
 def wrap(storage: Storage, layout: Layout) -> Array:
@@ -70,31 +73,23 @@ def unary(op: Op, x: Any) -> Array:
 
 
 def binary(op: Op, x1: Any, x2: Any) -> Array:
-    type1, type2 = x1.__class__, x2.__class__
-    if type1 is Array:
-        a = x1._storage.node
-        depth = a.depth
-        if type2 is Array:
-            form, layout = _elementwise(op, x1._layout, x2._layout)
-            b = x2._storage.node
-            if b.depth > depth:
-                depth = b.depth
-        elif type2 is float or type2 is int:
-            form, layout = _elementwise(op, x1._layout, type2)
-            b = plain_scalar(x2, form.dtypes[1])
-            if b is None:
-                return apply(op, x1, x2)
-        else:
+    if x1.__class__ is not Array:
+        if x2.__class__ is not Array or (kind := _WEAK_KINDS.get(x1.__class__)) is None:
             return apply(op, x1, x2)
-    elif type2 is Array and (type1 is float or type1 is int):
-        form, layout = _elementwise(op, type1, x2._layout)
-        a, b = plain_scalar(x1, form.dtypes[0]), x2._storage.node
-        if a is None:
-            return apply(op, x1, x2)
+        form, layout = _elementwise(op, kind, x2._layout)
+        a, b = plain_scalar(x1, form.dtypes[0]), (storage := x2._storage).node
         depth = b.depth
+    elif x2.__class__ is Array:
+        form, layout = _elementwise(op, x1._layout, x2._layout)
+        a, b = (storage := x1._storage).node, x2._storage.node
+        depth = a.depth if a.depth > b.depth else b.depth
+    elif (kind := _WEAK_KINDS.get(x2.__class__)) is not None:
+        form, layout = _elementwise(op, x1._layout, kind)
+        a, b = (storage := x1._storage).node, plain_scalar(x2, form.dtypes[1])
+        depth = a.depth
     else:
         return apply(op, x1, x2)
-    if not layout.shape and (type1 is not Array or x1._storage.bounds):
+    if a is None or b is None or (storage.bounds and not layout.shape):
         return apply(op, x1, x2)
     array = _new(Array)
     array._layout = layout
@@ -103,10 +98,12 @@ def binary(op: Op, x1: Any, x2: Any) -> Array:
 
 
 def plain_scalar(value: Any, dtype: DType) -> Any:
-    """Return an int or float as an input of ``dtype`` if that takes no thought, else None."""
-    if dtype is dtypes.FLOAT64 or dtype is dtypes.FLOAT32:
+    """Return a scalar as an input of ``dtype`` if that takes no thought, else None."""
+    if value.__class__ is np.float64:  # It is not weak, so it is plain only where it is exact.
+        return float(value) if dtype is FLOAT64 else None
+    if dtype is FLOAT64 or dtype is FLOAT32:
         return float(value) if -_PLAIN_FLOAT < value < _PLAIN_FLOAT else None
-    return value if dtype.kind in "iu" and 0 <= value < 128 else None
+    return value if value.__class__ is int and 0 <= value < 128 and dtype.kind in "iu" else None
 
 
 def apply(op: Op, *values: Any) -> Array:
@@ -152,12 +149,9 @@ def _fold(op: Op, operands: Sequence[Array | Scalar], form: Form) -> Scalar | No
     if None in values or form.dtypes[0].kind == "c":
         return None
     cpu = resolve("cpu")
-    constants = [
-        fill((), value, x.dtype if isinstance(x, Array) else dtype, cpu)
-        for x, value, dtype in zip(operands, values, form.dtypes, strict=False)
-    ]
-    result = apply(op, *constants)
-    value: Scalar = cpu.download(result._storage.node.buffer, result._layout).item()
+    result = contiguous((), form.result.dtype, cpu)
+    (buffer,) = cpu.call(make_form(op, (None,) * len(values), form.dtypes, (result,), ()), values)
+    value: Scalar = cpu.download(buffer, result).item()
     return value if value == value else None  # The sign of a NaN is the device's to choose.
 
 

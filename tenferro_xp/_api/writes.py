@@ -34,7 +34,7 @@ def update(op: Op, target: Array, operand: Any) -> Array:
 
 def write(op: Op, target: Array, operands: Sequence[Array | Scalar]) -> None:
     """Store the result of an elementwise operation in ``target``."""
-    described = [x._layout if isinstance(x, Array) else x.__class__ for x in operands]
+    described: list[Any] = [x._layout if isinstance(x, Array) else x.__class__ for x in operands]
     storage = target._storage
     types, plan = _plan(op, storage.node.form.result, target._layout, *described)
     inputs = [
@@ -53,8 +53,8 @@ def as_input(op: Op, value: Scalar, dtype: DType) -> Scalar:
 
 def as_value(target: Array, value: Any) -> Array | Scalar:
     """Return what is assigned to ``target`` as an array or a Python scalar."""
-    if value.__class__ is Array or value.__class__ in SCALAR_DEFAULTS:
-        return value  # type: ignore[no-any-return]
+    if isinstance(value, Array) or value.__class__ in SCALAR_DEFAULTS:
+        return value
     if isinstance(value, list | tuple):  # Its numbers are converted as single ones would be.
         from tenferro_xp._api.conversion import asarray
 

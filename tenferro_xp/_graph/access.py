@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from tenferro_xp._core.kernel import Affine
-from tenferro_xp._core.layout import Layout, Shape, c_strides, reach
+from tenferro_xp._core.layout import Layout, Shape, c_strides, memoize, reach
 
 # A (start, stop) for each axis of a kernel's index space.
 Box: TypeAlias = tuple[tuple[int, int], ...]
@@ -31,6 +31,7 @@ class NotAffine(Exception):
     """No strides say how it is read, as when a reshape joins axes that an operand keeps apart."""
 
 
+@memoize
 def through(access: Access, operand: Layout) -> Access:
     """Return how an operand is read when the node, which has its shape, is read by ``access``."""
     if operand.contiguous:
@@ -40,6 +41,7 @@ def through(access: Access, operand: Layout) -> Access:
     return _combine(coordinates, steps, operand.offset, access.box)
 
 
+@memoize
 def into_piece(access: Access, shape: Shape, start: Shape, piece: Layout) -> Access | None:
     """Return how the piece at ``start`` of a node of ``shape`` is read, if it ever is."""
     coordinates = _coordinates(access, shape)

@@ -41,9 +41,9 @@ class Cache(dict[Key, T]):
 
 
 class Route(NamedTuple):
-    """What to do for a trace: share its equal nodes and trace again, or else run the plan."""
+    """What to do for a trace before its plan runs: skip into buffers, and merge equal nodes."""
 
-    plan: Plan | None
+    plan: Plan
     shifts: list[tuple[int, int]]
     rewirings: list[tuple[int, int, int]]
 
@@ -95,10 +95,8 @@ def _evaluate(nodes: list[Node], reviewed: bool = False) -> None:
     if route is None:
         return
     plan, shifts, rewirings = route
-    if plan is None:
-        rewire(nodes, rewirings)
-        del nodes[targets:]
-        return _evaluate(nodes, reviewed)
+    if rewirings:
+        _rewire(nodes, rewirings)
     _allocated += plan.allocates
     if _allocated > REVIEW_BYTES and not reviewed:
         _allocated = 0
@@ -111,29 +109,31 @@ def _evaluate(nodes: list[Node], reviewed: bool = False) -> None:
     if plan.left_pending and (overdue := _overdue(plan, nodes)):
         nodes[targets:] = overdue
         return _evaluate(nodes, reviewed)
-    for slot, nbytes in shifts:
-        values[slot] += nbytes
+    if shifts:
+        for slot, nbytes in shifts:
+            values[slot] += nbytes
     plan.run(nodes, values)
 
 
 def _find_route(key: Key, nodes: list[Node]) -> Route | None:
     """Return the route of a new trace, or None having run it operation by operation."""
     graph = Graph(key, len(nodes))
-    if rewirings := graph.rewirings():
-        return _routes.add(key, Route(None, [], rewirings))
+    rewirings = graph.merge_equal_nodes()
     shifts = graph.shifts()
     essence = graph.essence(shifts)
     plan = _plans.get(essence, 0)
     if isinstance(plan, int):
         if runs_unfused(graph, plan):
             _plans.add(essence, plan + 1)
+            _rewire(nodes, rewirings)
             queue = [nodes[slot] for slot in reversed(graph.pending)]
             nodes.clear()
             while queue:
                 evaluate(queue.pop())
             return None
-        plan = _plans.add(essence, make_plan(graph, shifts))
-    return _routes.add(key, Route(plan, list(shifts.items()), []))
+        plan = make_plan(graph, shifts)
+        _plans.add(essence, plan)
+    return _routes.add(key, Route(plan, list(shifts.items()), rewirings))
 
 
 def runs_unfused(graph: Graph, runs: int) -> bool:
@@ -142,7 +142,7 @@ def runs_unfused(graph: Graph, runs: int) -> bool:
     return settings.fusion == "off" or (runs < RUNS_BEFORE_FUSING and is_small(graph))
 
 
-def rewire(nodes: list[Node], rewirings: list[tuple[int, int, int]]) -> None:
+def _rewire(nodes: list[Node], rewirings: list[tuple[int, int, int]]) -> None:
     for reader, operand, source in rewirings:
         inputs: list[Any] = list(nodes[reader].inputs)
         inputs[operand] = nodes[source]

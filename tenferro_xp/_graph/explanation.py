@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from tenferro_xp._graph.evaluate import RUNS_BEFORE_FUSING, rewire, runs_unfused
+from tenferro_xp._graph.evaluate import RUNS_BEFORE_FUSING, runs_unfused
 from tenferro_xp._graph.node import IMMEDIATE, Node, lock
 from tenferro_xp._graph.planner import make_plan, unfused_bytes
 from tenferro_xp._graph.profiling import format_bytes
@@ -72,9 +72,7 @@ def explain_nodes(targets: list[Node]) -> Explanation:
             nodes = [node for node in pending if node.form.result.backend is backend]
             graph = Graph(trace(nodes)[0], len(nodes))
             unfused += sum(unfused_bytes(graph, slot) for slot in graph.pending)
-            rewire(nodes, graph.rewirings())
-            del nodes[graph.targets :]
-            graph = Graph(trace(nodes)[0], len(nodes))
+            graph.merge_equal_nodes()
             notes += filter(None, map(_note, nodes))
             if runs_unfused(graph, 0):
                 notes.append(f"work this small runs unfused its first {RUNS_BEFORE_FUSING} times")

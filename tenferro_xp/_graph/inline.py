@@ -196,7 +196,7 @@ def _expand(form: Form, access: Access) -> list[tuple[int, Access | None]]:
         first, offsets = _unrolled(form)
         start = through(access, first)
         return [(0, start._replace(offset=start.offset + offset)) for offset in offsets]
-    return [(k, x and through(access, x)) for k, x in enumerate(form.operands)]
+    return [(k, None if x is None else through(access, x)) for k, x in enumerate(form.operands)]
 
 
 def _expand_overlay(form: Form, access: Access) -> list[tuple[int, Access | None]]:

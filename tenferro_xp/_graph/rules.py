@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.catalog.elementwise import COMPARISONS, COPY, WHERE
@@ -50,7 +51,7 @@ def compute_dtypes(op: Op, operands: Sequence[Operand]) -> tuple[DType, ...]:
     return *[common] * len(operands), result
 
 
-@memoize
+@lru_cache(maxsize=8192)  # Not `memoize`, whose check of types this hottest call can do without.
 def elementwise(op: Op, *operands: Operand) -> tuple[Form, Layout]:
     """Return the form of an elementwise operation and the layout of its result."""
     check_one_device(op.name, operands)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tenferro_xp._core.kernel import Affine, Rows
-from tenferro_xp._core.layout import Shape, c_strides
+from tenferro_xp._core.layout import Shape, c_strides, memoize
 
 
 class Space(NamedTuple):
@@ -34,6 +34,7 @@ class Space(NamedTuple):
             return range(len(self.shape))
         return [axis for axis, flag in enumerate(self.reduced) if not flag]
 
+    @memoize
     def embed(self, shape: Shape, strides: Shape, offset: int) -> Affine:
         """Restate a function on ``shape``, whose axes are runs of ours."""
         runs = [pair for pair in zip(shape, strides, strict=True) if pair[0] > 1]
@@ -49,6 +50,7 @@ class Space(NamedTuple):
         """Return where a contiguous result of ``size`` elements is written."""
         return self.embed((size,), c_strides((size,)), 0)
 
+    @memoize
     def join(self, other: Space) -> Space | None:
         """Return the space that splits the axes of both, if there is one."""
         if self == other:

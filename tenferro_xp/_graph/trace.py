@@ -79,8 +79,7 @@ class Graph:
             self.inputs.append(tuple(inputs))
         # Whether an array, or pending work outside this graph, refers to the node.
         self.held = [count > 0 or slot < self.targets for slot, count in enumerate(outside)]
-        self.order = self._inputs_first()
-        self.pending = [slot for slot in self.order if self.forms[slot].op is not BUFFER]
+        self._sort()
 
     def arrays(self, slot: int) -> list[tuple[int, Layout]]:
         """Return the nodes that a node reads, and how."""
@@ -106,7 +105,8 @@ class Graph:
                 found.add(slot)
         return found
 
-    def _inputs_first(self) -> list[int]:
+    def _sort(self) -> None:
+        """List the nodes that the targets need, inputs first."""
         order: list[int] = []
         seen = [False] * self.size
         stack = list(reversed(range(self.targets)))
@@ -118,22 +118,30 @@ class Graph:
                 seen[slot] = True
                 stack.append(~slot)
                 stack += reversed(self.inputs[slot])
-        return order
+        self.order = order
+        self.pending = [slot for slot in order if self.forms[slot].op is not BUFFER]
 
-    def rewirings(self) -> list[tuple[int, int, int]]:
-        """Return (reader, operand, node) for each operand that repeats an equal, earlier node."""
+    def merge_equal_nodes(self) -> list[tuple[int, int, int]]:
+        """Make readers of equal nodes read the first. Return each (reader, operand, new source)."""
         same = [*range(self.size), *[~first for first in self._equal_scalar]]
         known: dict[tuple[Any, ...], int] = {}
-        changes = []
+        changes, dropped = [], []
         for slot in self.pending:
-            inputs = self.inputs[slot]
+            inputs = list(self.inputs[slot])
             same[slot] = known.setdefault((self.forms[slot], *[same[k] for k in inputs]), slot)
-            if same[slot] == slot or slot < self.targets:
-                changes += [
-                    (slot, operand, same[source])
-                    for operand, source in enumerate(inputs)
-                    if source < self.size and same[source] != source
-                ]
+            if same[slot] != slot and slot >= self.targets:
+                dropped.append(slot)
+                continue
+            for operand, source in enumerate(inputs):
+                if source < self.size and same[source] != source:
+                    inputs[operand] = same[source]
+                    changes.append((slot, operand, same[source]))
+            self.inputs[slot] = tuple(inputs)
+        for slot in reversed(dropped):  # One that is held stays pending, outside the graph.
+            for source, _ in self.arrays(slot):
+                self.held[source] |= self.held[slot]
+        if changes:
+            self._sort()
         return changes
 
     def shifts(self) -> dict[int, int]:

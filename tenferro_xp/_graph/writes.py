@@ -101,6 +101,7 @@ def write(storage: Storage, plan: Write, operands: Sequence[Any]) -> None:
                     storage, pending_node(overlay, (storage.node, _value(value, operands)))
                 )
         make_exclusive(storage)
+        source: Layout | None
         if any(
             _overlaps(storage, destination, *pair)
             for pair in zip(operands, value.operands, strict=True)

@@ -122,7 +122,7 @@ def checked_index(name: str, index: Any, x: Array, axis: int) -> Array:
     bounds = known_bounds(index)
     if index._layout.size and not (bounds and -extent <= bounds[0] and bounds[1] < extent):
         keys.check_range(name, *_read_range(index), axis, extent)
-    return index  # type: ignore[no-any-return]
+    return index
 
 
 def flatten(x: Array) -> Array:

@@ -16,7 +16,7 @@ ARRAY_LIKE = (Array, np.ndarray, list, tuple, range, bool, np.bool_)
 
 def basic(layout: Layout, key: Any) -> tuple[Layout, bool] | None:
     """Return the view that ``key`` selects, and whether it is one element. None if it is no view."""
-    parts = []
+    parts: list[Any] = []
     for item in key if key.__class__ is tuple else (key,):
         kind = item.__class__
         if kind is slice:

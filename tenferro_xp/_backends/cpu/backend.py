@@ -21,6 +21,7 @@ from tenferro_xp._core.layout import Layout
 from tenferro_xp._core.op import Family, Op
 
 # Each has a table TWINS. An elementwise twin takes its operands, cast; any other (form, *operands).
+# Either returns new, writable arrays.
 _CHAPTERS = ("elementwise", "indexing", "reductions", "ordering", "linalg", "special")
 
 
@@ -81,19 +82,23 @@ class CpuBackend:
             return [HostBuffer(np.zeros(result.shape, result.dtype))]  # No page is touched.
         if len(form.results) == 1 and not result.size and form.op not in WRITES:
             return [self.allocate(0)]
-        if form.op.family is Family.ELEMENTWISE:
+        elementwise = form.op.family is Family.ELEMENTWISE
+        if elementwise and (form.op is COPY or isinstance(twin(form.op), np.ufunc)):
             buffer = self.allocate(result.nbytes)
             self.update(form, inputs, buffer, result)
             return [buffer]
+        operands = _operands(form, inputs)
         with np.errstate(all="ignore"):
-            if form.op is GATHER or form.op in WRITES:  # These reach beyond their first operand.
-                values = twin(form.op)(form, inputs[0], *_operands(form, inputs)[1:])
+            if elementwise:
+                values = twin(form.op)(*map(convert, operands, form.dtypes))
+            elif form.op is GATHER or form.op in WRITES:  # These reach beyond their first operand.
+                values = twin(form.op)(form, inputs[0], *operands[1:])
             else:
-                values = twin(form.op)(form, *_operands(form, inputs))
+                values = twin(form.op)(form, *operands)
             if form.op in WRITES:
                 return [self.allocate(0)]
             pairs = zip(values if len(form.results) > 1 else [values], form.results, strict=True)
-            return [HostBuffer(np.require(x, layout.dtype, ["C", "W", "E"])) for x, layout in pairs]
+            return [HostBuffer(np.asarray(x, layout.dtype, "C")) for x, layout in pairs]
 
     def update(self, form: Form, inputs: Sequence[Any], buffer: Any, layout: Layout) -> None:
         out, operands = buffer.view(layout), _operands(form, inputs)

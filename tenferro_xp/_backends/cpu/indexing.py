@@ -48,7 +48,7 @@ def _selection(
         )
     )
     grid = np.indices(layout.shape[:lead], sparse=True) if stepped else ()
-    first = (..., *[0] * (layout.ndim - lead))
+    first: Any = (..., *[0] * (layout.ndim - lead))
     return array, (*[x[first] for x in indices], *[grid[k] for k in stepped])
 
 

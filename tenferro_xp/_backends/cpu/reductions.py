@@ -15,6 +15,8 @@ from tenferro_xp._core.op import Op
 def _reduce(ufunc: np.ufunc, form: Form, x: HostArray) -> Any:
     axes = tuple(axis for axis, reduced in enumerate(form.params[0]) if reduced)
     dtype = form.dtypes[0]
+    if ufunc is np.add and x.dtype.kind == "b" and len(axes) == x.ndim and dtype.itemsize == 8:
+        return np.count_nonzero(x)  # Eight times as fast.
     return ufunc.reduce(x.real if dtype.kind in "iuf" else x, axes, dtype)
 
 

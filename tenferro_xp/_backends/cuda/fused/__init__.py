@@ -18,15 +18,26 @@ def source(kernel: Kernel, runtime: Runtime) -> str:
 
 
 def compile(kernels: Sequence[Kernel], runtime: Runtime) -> list[Launch]:
-    generated = [_generate(kernel, runtime) for kernel in kernels]
-    functions = runtime.functions([x.source for x in generated])
+    # The steps of a loop differ only in their slots, and are generated once.
+    renumbered = [_renumber(kernel) for kernel in kernels]
+    generated = {x: _generate(x, runtime) for x in dict.fromkeys(x for x, _ in renumbered)}
+    functions = runtime.functions([generated[kernel].source for kernel, _ in renumbered])
     launches = []
-    for kernel, (_, blocks, threads, arguments), function in zip(
-        kernels, generated, functions, strict=True
-    ):
+    for (kernel, slots), function in zip(renumbered, functions, strict=True):
+        _, blocks, threads, arguments = generated[kernel]
         memory, start = runtime.launcher(kernel.name, function, blocks, threads, arguments.nbytes)
-        launches.append(Launch(*arguments.binder(memory), start))
+        launches.append(Launch(*arguments.binder(memory, slots), start))
     return launches
+
+
+def _renumber(kernel: Kernel) -> tuple[Kernel, list[int]]:
+    """Return the kernel with its slots counted from 0, and the plan's slot for each."""
+    numbers: dict[int, int] = {}
+    code = [
+        x._replace(slot=numbers.setdefault(x.slot, len(numbers))) if x.slot >= 0 else x
+        for x in kernel.code
+    ]
+    return kernel._replace(code=tuple(code)), list(numbers)
 
 
 def _generate(kernel: Kernel, runtime: Runtime) -> Generated:

@@ -87,7 +87,7 @@ class Arguments:
         return -(-end // 16) * 16
 
     def binder(
-        self, memory: memoryview
+        self, memory: memoryview, plan_slots: Sequence[int]
     ) -> tuple[Callable[[list[Any]], Sequence[Any]], Callable[..., None]]:
         """Write the fixed arguments to ``memory``. Return what picks and packs the others."""
         code, mask = "I" if self.index_bits == 32 else "Q", (1 << self.index_bits) - 1
@@ -98,7 +98,8 @@ class Arguments:
             *[buffer.ptr for buffer in self._buffers.values()],
             *[value & mask for value in self._fixed],
         )
-        _, _, formats, slots, complex_dtypes = zip(*self._fields(), strict=True)
+        _, _, formats, numbers, complex_dtypes = zip(*self._fields(), strict=True)
+        slots = [plan_slots[number] for number in numbers]
         bind = partial(struct.Struct("".join(formats)).pack_into, memory, 0)
         vars(bind)["scratch"] = self._buffers  # They must live as long as the launch.
         if len(slots) > 1 and all(dtype is None for dtype in complex_dtypes):

@@ -10,23 +10,22 @@ constexpr int PACKS = ROUNDS * RUN / ALONG;
 
 struct Place {
   Team team;
-  int member;
+  int number, member;  // Of the team in its block, and of this thread in the team.
   Index tile, split;
   bool active;  // Teams past the last row repeat it and store nothing.
 };
 
 // The last block of a tile to finish adds up all their totals, in the order of the splits.
 template <class SplitParams, class Sums> DEVICE bool gather_splits(const SplitParams& p, const Place& place, Sums& sums) {
-  constexpr int WORDS = (sizeof(Sums) + 3) / 4;
-  const Team team = place.team;
-  const int teams = blockDim.x / team.size;
-  const int number = threadIdx.x / (team.size * team.spacing) * team.spacing + threadIdx.x % team.spacing;
-  u32* const partial = p.partials + (i64(place.tile) * p.splits * teams + number) * WORDS;
-  u32 words[WORDS] = {};
+  constexpr int WORDS = (sizeof(Sums) + 7) / 8;
+  constexpr int SPLITS_IN_FLIGHT = WORDS > 4 ? 2 : 4;
+  const int teams = blockDim.x >> p.team_bits;
+  u64* const partial = reinterpret_cast<u64*>(p.partials) + (place.tile * p.splits * teams + place.number) * WORDS;
+  u64 words[WORDS] = {};
   if (place.member == 0) {
     memcpy(words, &sums, sizeof sums);
 #pragma unroll
-    for (int k = 0; k < WORDS; ++k) partial[i64(place.split) * teams * WORDS + k] = words[k];
+    for (int k = 0; k < WORDS; ++k) partial[place.split * teams * WORDS + k] = words[k];
     __threadfence();
   }
   __shared__ bool is_last;
@@ -39,15 +38,14 @@ template <class SplitParams, class Sums> DEVICE bool gather_splits(const SplitPa
   __syncthreads();
   if (!is_last) return false;
   sums = Sums();
-#pragma unroll 4
-  for (Index split = place.member; split < p.splits; split += team.size) {
+#pragma unroll SPLITS_IN_FLIGHT
+  for (Index split = place.member; split < p.splits; split += place.team.size) {
 #pragma unroll
-    for (int k = 0; k < WORDS; ++k) words[k] = __ldcg(partial + i64(split) * teams * WORDS + k);
+    for (int k = 0; k < WORDS; ++k) words[k] = __ldcg(partial + split * teams * WORDS + k);
     Sums theirs;
     memcpy(&theirs, words, sizeof theirs);
     sums.merge(theirs);
   }
-  sums.share(team);
   return true;
 }
 
@@ -81,9 +79,14 @@ template <int SWEEP> DEVICE void sweep(const Params& p, const Place& place, Row&
     start += SPLIT ? chunk * p.splits : chunk;
   } while (!RESIDENT && start <= p.last);
 
-  sums.share(place.team);
-  if constexpr (SPLIT) {
-    if (!gather_splits(p, place, sums)) return;
+  // A loop, so that the code of `share` is compiled once.
+#pragma unroll 1
+  for (bool whole = !SPLIT;; whole = true) {
+    sums.share(place.team);
+    if (whole) break;
+    if constexpr (SPLIT) {
+      if (!gather_splits(p, place, sums)) return;
+    }
   }
   row.template advance<SWEEP>(p, sums);
   if constexpr (SWEEP + 1 < SWEEPS) sweep<SWEEP + 1>(p, place, row, elements);
@@ -98,8 +101,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Params p) {
   place.split = SPLIT ? blockIdx.x : 0;
   place.tile = blockIdx.x;
   if constexpr (SPLIT) place.tile = peel(place.split, p.tiles);
-  const int team = thread >> (spacing_bits + p.team_bits) << spacing_bits | (thread & (place.team.spacing - 1));
-  const Index first = (place.tile * (blockDim.x >> p.team_bits) + team) * RESULTS;
+  place.number = thread >> (spacing_bits + p.team_bits) << spacing_bits | (thread & (place.team.spacing - 1));
+  const Index first = (place.tile * (blockDim.x >> p.team_bits) + place.number) * RESULTS;
   place.active = first <= p.last_row;
 
   Row row;

@@ -24,6 +24,7 @@ struct Team { int size, spacing; };
 
 // The lower lane is always the left operand, so that every thread ends with the same bits.
 template <class Reducer> DEVICE auto butterfly(typename Reducer::Value mine, int from, int to) {
+#pragma unroll 1
   for (int mask = from; mask < to; mask *= 2) {
     const auto theirs = shuffle_xor(mine, mask);
     const bool upper = threadIdx.x & mask;
@@ -49,6 +50,7 @@ template <class Reducer> DEVICE auto across(typename Reducer::Value mine, Team t
   __syncthreads();
   if constexpr (!COLUMNS) return butterfly<Reducer>(shared[first / 32 + (thread & (warps - 1))], 1, warps);
   mine = shared[first + thread % 32];
+#pragma unroll 1
   for (int warp = 1; warp < warps; ++warp) mine = Reducer::step(mine, shared[first + 32 * warp + thread % 32]);
   return mine;
 }
