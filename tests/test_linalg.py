@@ -8,12 +8,22 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tenferro_xp as xp
 from tenferro_xp import linalg as la
-from tenferro_xp._backends.cuda.linalg import cusolver, library, qr
+from tenferro_xp._backends.cuda.linalg import cusolver, library, qr, systems
 
 dtypes = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-# A single call, a batched call, a loop of single calls, and the small-matrix kernels.
+# A single call, a batched call, elimination by panels, and the small-matrix kernels.
 SQUARES = [(9, 9), (2, 2, 10, 10), (2, 70, 70), (3, 3)]
-RECTANGLES = [(12, 9), (2, 9, 14), (3, 40, 10), (2, 70, 66), (34, 80), (50, 1), (2, 1, 9), (3, 2)]
+RECTANGLES = [
+    (12, 9),
+    (2, 9, 14),
+    (3, 40, 10),
+    (2, 70, 66),
+    (140, 130),
+    (34, 80),
+    (50, 1),
+    (2, 1, 9),
+    (3, 2),
+]
 
 
 def noise(shape, dtype="float64", seed=0):
@@ -43,7 +53,7 @@ def check_svd(a, full):
     want, k = np.linalg.svd(a, full_matrices=full), min(a.shape[-2:])
     assert (u.shape, vh.shape) == (want.U.shape, want.Vh.shape)
     close(s, want.S)
-    close((u[..., :k] * s[..., None, :]) @ vh[..., :k, :], a)
+    close((u[..., :k] * s[..., None, :]) @ vh[..., :k, :], a, slack=4)
     orthonormal(u)
     orthonormal(adjoint(vh))
     close(la.svdvals(xp.asarray(a)), want.S)
@@ -70,6 +80,16 @@ def test_lu_functions(device, dtype, shape):
 def test_solve_broadcasts(device, left, right):
     a, b = noise(left) + 9 * np.eye(9), noise(right, "complex64")
     close(la.solve(xp.asarray(a), xp.asarray(b)), np.linalg.solve(a, b))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+@pytest.mark.parametrize("n", [65, 96, 300])
+def test_elimination_pivots_like_lapack(gpu, dtype, n):
+    a, b = noise((3, n, n), dtype), noise((3, n, 2), dtype, 1)
+    x = np.asarray(la.solve(xp.asarray(a), xp.asarray(b)))
+    close(a @ x, b, slack=float(np.abs(x).max()) * 2)
+    for got, want in zip(la.slogdet(xp.asarray(a)), np.linalg.slogdet(a), strict=True):
+        close(got, want, slack=100)
 
 
 def test_determinants_survive_overflow_and_singularity(device):
@@ -123,7 +143,7 @@ def test_svd(device, dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-@pytest.mark.parametrize("shape", [(12, 10), (2, 40, 36)])
+@pytest.mark.parametrize("shape", [(12, 10), (2, 40, 36), (140, 130)])
 def test_svd_of_deficient_rank(device, dtype, shape):
     check_svd(noise((*shape[:-1], 2), dtype) @ noise((2, shape[-1]), dtype), full=True)
     check_svd(np.zeros(shape, dtype), full=False)
@@ -131,8 +151,9 @@ def test_svd_of_deficient_rank(device, dtype, shape):
 
 @dtypes
 @pytest.mark.parametrize("decades", [0, 2, 5, 12])
-def test_tall_matrices_keep_full_accuracy(device, dtype, decades):
-    u, _, vh = np.linalg.svd(noise((qr.MIN_TALL_ROWS, 6), dtype), full_matrices=False)
+def test_tall_matrices_keep_full_accuracy(device, monkeypatch, dtype, decades):
+    monkeypatch.setattr(qr, "MIN_TALL_ELEMENTS", 0)
+    u, _, vh = np.linalg.svd(noise((5000, 6), dtype), full_matrices=False)
     a = (u * np.logspace(0, -decades, 6) @ vh).astype(dtype)
     q, r = map(np.asarray, la.qr(xp.asarray(a)))
     orthonormal(q)
@@ -181,9 +202,12 @@ def test_stack_of_more_than_65535_matrices(gpu):
     close(la.qr(x).Q[-500:], np.linalg.qr(a[-500:]).Q)
 
 
-def test_long_stacks_are_split(gpu, monkeypatch):
+def test_stacks_may_go_in_pieces(gpu, monkeypatch):
     monkeypatch.setattr(cusolver, "MAX_EIGH_BATCH", 2)
-    a = noise((5, 9, 9))
+    monkeypatch.setattr(systems, "ROWS_PER_MATRIX", 0)
+    a = noise((5, 9, 9)) + 9 * np.eye(9)
+    close(la.inv(xp.asarray(a)), np.linalg.inv(a))
+    close(la.cholesky(xp.asarray(a)), np.linalg.cholesky(a))
     close(la.eigvalsh(xp.asarray(a)), np.linalg.eigvalsh(a))
 
 

@@ -6,16 +6,19 @@ from typing import Any, NamedTuple
 
 from tenferro_xp._api.arguments import as_array, as_axes, as_ints
 from tenferro_xp._api.manipulation import narrow
-from tenferro_xp._api.primitives import cast, copy, fill, overlay, packed, routine, unary, view
+from tenferro_xp._api.primitives import cast, copy, emit, fill, overlay, unary, view
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.elementwise import CONJ, REAL_PART
 from tenferro_xp._core.catalog.linalg import FFT, IFFT, IRFFT, MAX_FFT_RANK, RFFT, fft_scale
 from tenferro_xp._core.dtypes import FLOAT64, DType, to_complex, to_real
+from tenferro_xp._core.form import Form, make_form
 from tenferro_xp._core.layout import Layout, Shape, c_strides, contiguous, memoize, memory_order
 from tenferro_xp._core.op import Op
 
 # From this many elements, half a transform of real input and its mirror image beat a complex one.
 MIN_MIRRORED = 1 << 18
+
+_complex = memoize(to_complex)
 
 
 class _Plan(NamedTuple):
@@ -25,6 +28,7 @@ class _Plan(NamedTuple):
     source: Shape  # What the input is trimmed or padded to.
     dtype: DType  # What it is cast to.
     result: Layout
+    points: int
 
 
 def transform(name: str, op: Op, x: Any, lengths: Any, axes: Any, norm: str) -> Array:
@@ -78,7 +82,10 @@ def _plan(name: str, op: Op, x: Layout, given: Shape | None, axes: Shape | None)
         dtype = real
     if halved and lengths[axes[-1]] == 1:
         op = FFT if op is RFFT else IFFT
-    return _Plan(op, tuple(k for k in axes if lengths[k] > 1), lengths, source, dtype, result)
+    points = math.prod([lengths[k] for k in axes])
+    return _Plan(
+        op, tuple(k for k in axes if lengths[k] > 1), lengths, source, dtype, result, points
+    )
 
 
 def _halved(shape: Shape, axis: int) -> Shape:
@@ -100,14 +107,16 @@ def _in_stages(plan: _Plan, x: Array, norm: str) -> Array:
     inverse = op is IFFT or op is IRFFT
     if op is IRFFT:
         if len(axes) > MAX_FFT_RANK:
-            x = _in_stages(plan._replace(op=IFFT, axes=axes[:-MAX_FFT_RANK]), x, norm)
+            first = axes[:-MAX_FFT_RANK]
+            points = math.prod([lengths[k] for k in first])
+            x = _in_stages(plan._replace(op=IFFT, axes=first, points=points), x, norm)
         return _stage(op, cast(x, plan.dtype), axes[-MAX_FFT_RANK:], lengths, norm)
-    scale = fft_scale(norm, inverse, math.prod([lengths[k] for k in axes]))
+    scale = fft_scale(norm, inverse, plan.points)
     large = x._layout.size >= MIN_MIRRORED and len(axes) <= MAX_FFT_RANK
     if op is not RFFT and plan.dtype.kind == "f" and large and min(lengths[k] for k in axes) > 2:
         x = _mirrored(cast(x, plan.dtype), axes, inverse)
     else:
-        x = cast(x, plan.dtype if op is RFFT else to_complex(plan.dtype))
+        x = cast(x, plan.dtype if op is RFFT else _complex(plan.dtype))
         while axes:
             x = _stage(op, x, axes[-MAX_FFT_RANK:], lengths, "forward" if inverse else "backward")
             op, axes = IFFT if inverse else FFT, axes[:-MAX_FFT_RANK]
@@ -133,28 +142,35 @@ def _mirrored(x: Array, axes: Shape, inverse: bool) -> Array:
 
 def _stage(op: Op, x: Array, axes: Shape, lengths: Shape, norm: str) -> Array:
     """Make one call of a primitive."""
-    source, positions, shape, result = _arrange(op, x._layout, axes, lengths)
-    x = view(x, source)
-    x = packed(x) if source.backend.defers else x
-    return view(routine(op, (x,), shape, result.dtype, positions, norm), result)
+    source, form, result = _arrange(op, x._layout, axes, lengths, norm)
+    if source is not None:
+        x = copy(view(x, source), order="C")
+    return emit(form, (x,), result)
 
 
 @memoize
-def _arrange(op: Op, x: Layout, axes: Shape, lengths: Shape) -> tuple[Layout, Shape, Shape, Layout]:
-    """Return the operand's view, the axes in it, the result's shape there, and the result's view.
+def _arrange(
+    op: Op, x: Layout, axes: Shape, lengths: Shape, norm: str
+) -> tuple[Layout | None, Form, Layout]:
+    """Return the view to copy first, if any, then the form and the view of its result.
 
     The axes stay in memory order if the primitive allows that; otherwise they move to the end.
     """
     order = [k for k in memory_order(x) if x.shape[k] > 1]
     moved = [k for k in order if k in axes]
-    if op in (RFFT, IRFFT):
+    if halved := op in (RFFT, IRFFT):
         moved.sort(key=lambda k: k == axes[-1])
-    if x.backend.defers and order[: len(moved)] != moved:
+    if x.backend.defers and (halved or order[: len(moved)] != moved):
         order = [k for k in order if k not in axes] + moved
     shape = lengths if op is IRFFT else _halved(x.shape, axes[-1]) if op is RFFT else x.shape
     stored = tuple(shape[k] for k in order)
     strides = dict(zip(order, c_strides(stored), strict=True))
     dtype = to_real(x.dtype) if op is IRFFT else to_complex(x.dtype)
     result = contiguous(stored, dtype, x.backend)
+    source = operand = x.permute(order)
+    if x.backend.defers and not source.contiguous:
+        operand = contiguous(source.shape, x.dtype, x.backend)
+    params = tuple(map(order.index, moved)), norm
+    form = make_form(op, (operand,), (x.dtype, dtype), (result,), params)
     result = result.view(shape, [strides.get(k, 0) for k in range(x.ndim)], 0)
-    return x.permute(order), tuple(map(order.index, moved)), stored, result
+    return None if source is operand else source, form, result

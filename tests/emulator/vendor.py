@@ -96,7 +96,8 @@ def _generic_size(*args):
 
 
 def _typed_size(kind, *args):
-    vector(args[-1] if args[-1] >> 32 else args[-3], "i4")[0] = WORKSPACE
+    sizes = [p for p in args[-3:] if p >> 32]  # Settings and a count, both small, may follow.
+    vector(sizes[-1], "i4")[0] = WORKSPACE
 
 
 def _finish(work, *info):
@@ -114,7 +115,7 @@ def GemmStridedBatchedEx(handle, op_a, op_b, m, n, k, alpha, *rest):
     a, b, beta, c, (count, compute, _) = rest[:4], rest[4:8], rest[8], rest[9:13], rest[13:]
     kind = np.promote_types(DTYPES[c[1]], "f4")
     assert a[1] == b[1] == c[1] and compute == (70 if kind in ("f8", "c16") else 68)
-    assert vector(alpha, kind)[0] == 1 and vector(beta, kind)[0] == 0
+    alpha, beta = vector(alpha, kind)[0], vector(beta, kind)[0]
 
     def read(op, rows, columns, address, dtype, ld, step):
         assert step >= 0
@@ -123,7 +124,11 @@ def GemmStridedBatchedEx(handle, op_a, op_b, m, n, k, alpha, *rest):
         x = matrices(address, dtype, columns, rows, ld, count, step).mT
         return x.conj() if op == 2 else x
 
-    read(0, m, n, *c)[...] = np.matmul(read(op_a, m, k, *a), read(op_b, k, n, *b), dtype=kind)
+    out, product = (
+        read(0, m, n, *c),
+        np.matmul(read(op_a, m, k, *a), read(op_b, k, n, *b), dtype=kind),
+    )
+    out[...] = alpha * product + beta * out if beta else product
 
 
 def GemmEx(*args):
@@ -131,9 +136,15 @@ def GemmEx(*args):
 
 
 def trsm(kind, handle, side, fill, op, diagonal, m, n, alpha, a, lda, b, ldb):
-    assert (side, fill, op, diagonal, vector(alpha, kind)[0]) == (0, 0, 0, 0, 1)
+    assert (side, op, diagonal, vector(alpha, kind)[0]) == (0, 0, 0, 1)
     b = matrix(b, kind, m, n, ldb)
-    b[...] = lapack("trtrs", matrix(a, kind, m, m, lda), b, lower=True)[0]
+    b[...] = lapack("trtrs", matrix(a, kind, m, m, lda), b, lower=fill == 0)[0]
+
+
+def trsmBatched(*args):
+    *front, a, lda, b, ldb, count = args
+    for x, y in zip(vector(a, "u8", count), vector(b, "u8", count), strict=True):
+        trsm(*front, int(x), lda, int(y), ldb)
 
 
 def _getrf(a, pivots):
@@ -255,6 +266,12 @@ def gesvdjBatched(kind, handle, job, m, n, a, lda, s, u, ldu, v, ldv, *rest):
     a = matrices(a, kind, m, n, lda, count)
     _svd(a, count, True, (kind, s), job and (kind, u, ldu), (kind, v, ldv), adjoint=False)
     vector(info, "i4", count)[:] = 0
+
+
+def gesvdj(kind, handle, job, economy, m, n, a, lda, s, u, ldu, v, ldv, work, size, info, params):
+    a = matrices(a, kind, m, n, lda, 1)
+    _svd(a, 1, not economy, (kind, s), job and (kind, u, ldu), (kind, v, ldv), adjoint=False)
+    vector(info, "i4")[0] = 0
 
 
 def gesvdp(handle, params, job, economy, m, n, kind, a, lda, *rest):

@@ -55,8 +55,8 @@ EIGVALS = Op("eigvals", family=Family.ROUTINE)
 # (x) -> its transform; params: (axes, NumPy's `norm`). The real transforms halve the last of the
 # axes, and the result's shape gives the length of an IRFFT.
 # A backend that defers gets a C-contiguous operand, real only for RFFT, and at most MAX_FFT_RANK
-# axes: its first or its last ones, in order, each longer than 1. It scales only in IRFFT, which has
-# to copy anyway; the others get the norm that leaves them unscaled.
+# axes, each longer than 1: its last ones or, for FFT and IFFT, its first ones, in order. It scales
+# only in IRFFT, which has to copy anyway; the others get the norm that leaves them unscaled.
 FFT = Op("fft", family=Family.ROUTINE)
 IFFT = Op("ifft", family=Family.ROUTINE)
 RFFT = Op("rfft", family=Family.ROUTINE)

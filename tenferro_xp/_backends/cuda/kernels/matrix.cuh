@@ -34,6 +34,13 @@ template <class R, bool complex> struct Number {
     if (!complex) return {re * y.re, 0};
     return {re * y.re - im * y.im, re * y.im + im * y.re};
   }
+  // x / x is exactly 1, so that equal rows cancel exactly.
+  DEVICE Number operator/(Number y) const {
+    if (!complex) return {re / y.re, 0};
+    Number unit = y.scaled(-y.exponent()), x = scaled(-y.exponent()) * unit.conjugate();
+    R norm = (unit * unit.conjugate()).re;
+    return {x.re / norm, x.im / norm};
+  }
 };
 
 template <class T> struct NumberOf { typedef Number<T, false> type; };

@@ -6,13 +6,13 @@ struct Params {
   i64 n;
 };
 
-extern "C" __global__ void kernel(Params p) {
+extern "C" __global__ void __launch_bounds__(1024) kernel(Params p) {
   int n = p.n, lane = threadIdx.x % WARP;
   for (int k = 0; k < n; k++) {
     Value<T> pivot = value(p.top[k * n + k]);
     decltype(pivot.re) sign = pivot.re < 0 ? 1 : -1;
     pivot.re -= sign;
-    Value<T> inverse = pivot.conjugate() * (1 / (pivot.re * pivot.re + pivot.im * pivot.im));
+    Value<T> inverse = Value<T>{1, 0} / pivot;
     for (int i = k + threadIdx.x; i < n; i += blockDim.x) {
       (value(p.factor[k * n + i]) * sign).store(p.factor + k * n + i);
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -31,18 +32,23 @@ _STATUSES = {
 CUBLAS = Library("cuBLAS", _STATUSES, out_of_memory=3)
 
 PLAIN, TRANSPOSED, ADJOINT = range(3)
-FILL_LOWER = LEFT = NON_UNIT = 0
+FILL_LOWER, FILL_UPPER = range(2)
+LEFT = NON_UNIT = 0
 _COMPUTE_32F, _COMPUTE_64F, _DEFAULT_ALGORITHM = 68, 70, -1
 # Otherwise the default math mode, which has no TF32; atomics are off by default too.
 _NO_REDUCED_PRECISION_REDUCTION = 16
 
-_ONES = {dtype: np.ones(1, dtype) for dtype in LETTERS}
-_ONE = {dtype: one.ctypes.data for dtype, one in _ONES.items()}
-_ZEROS = np.zeros(1, dtypes.COMPLEX128)
+_SCALARS = {dtype: np.array([0, 1, -1], dtype) for dtype in LETTERS}
 
 # How BLAS reads a stack: (operation, leading dimension, step between matrices).
 Reading = tuple[int, int, int]
 Gemm = Callable[[int, int, int], None]
+
+
+@functools.cache
+def _scalar(value: int, dtype: DType) -> int:
+    """Return the host address of 0, 1 or -1 in the dtype that ``dtype`` is computed in."""
+    return _SCALARS[dtypes.promote(dtype, dtypes.FLOAT32)][value:].ctypes.data
 
 
 @per_runtime
@@ -53,6 +59,7 @@ def _handle(runtime: Runtime) -> int:
     return handle
 
 
+@memoize
 def _gemm(
     runtime: Runtime,
     dtype: DType,
@@ -60,15 +67,19 @@ def _gemm(
     a: Reading,
     b: Reading,
     c: Reading,
+    subtract: bool = False,
 ) -> Gemm:
-    """Return a function of three addresses for ``c = a @ b``. The sizes are (batch, m, n, k)."""
+    """Return a function of three addresses for ``c = a @ b``, or for ``c -= a @ b``.
+
+    The sizes are (batch, m, n, k).
+    """
     batch, kind = sizes[0], DATA_TYPES[dtype]
     compute = _COMPUTE_64F if dtypes.to_real(dtype) == dtypes.FLOAT64 else _COMPUTE_32F
-    one, zero = _ONE[dtypes.promote(dtype, dtypes.FLOAT32)], _ZEROS.ctypes.data
+    alpha, beta = _scalar(-1 if subtract else 1, dtype), _scalar(int(subtract), dtype)
     first, second, out = pointers = [ctypes.c_void_p() for _ in range(3)]
     kept = 2 if batch == 1 else 3
     x, y, z = [(p, kind, *how[1:kept]) for p, how in zip(pointers, (a, b, c), strict=True)]
-    values: list[Any] = [_handle(runtime), a[0], b[0], *sizes[1:], one, *x, *y, zero, *z]
+    values: list[Any] = [_handle(runtime), a[0], b[0], *sizes[1:], alpha, *x, *y, beta, *z]
     if batch == 1:
         symbol, signature = "cublasGemmEx_64", "piilllppilpilppilii"
     else:
@@ -112,12 +123,13 @@ def matmul(runtime: Runtime, form: Form, a: int, b: int) -> list[Buffer]:
     return [out]
 
 
-def multiply(a: Stack, b: Stack, out: Stack | None = None) -> Stack:
-    """Return ``a @ b``, by columns. A conjugated operand must lie by rows."""
+def multiply(a: Stack, b: Stack, out: Stack | None = None, subtract: bool = False) -> Stack:
+    """Return ``a @ b``, or ``out - a @ b``, by columns. A conjugated operand must lie by rows."""
     out = a.new(a.rows, b.columns) if out is None else out
     sizes = a.batch, a.rows, b.columns, a.columns
+    gemm = _gemm(a.runtime, a.dtype, sizes, _reading(a), _reading(b), _reading(out), subtract)
     with a.runtime.timed("matmul"):
-        _gemm(a.runtime, a.dtype, sizes, *map(_reading, (a, b, out)))(a.ptr, b.ptr, out.ptr)
+        gemm(a.ptr, b.ptr, out.ptr)
     return out
 
 
@@ -137,8 +149,16 @@ def _call(like: Stack, name: str, signature: str, *args: Any) -> None:
 def solve_lower(factor: Stack, b: Stack) -> None:
     """Overwrite one matrix ``b`` with ``inv(factor) @ b``."""
     modes, n = (LEFT, FILL_LOWER, PLAIN, NON_UNIT), b.rows
-    args = *modes, n, b.columns, _ONE[b.dtype], factor.ptr, n, b.ptr, n
+    args = *modes, n, b.columns, _scalar(1, b.dtype), factor.ptr, n, b.ptr, n
     _call(b, "trsm_v2_64", "piiiillpplpl", *args)
+
+
+def solve_upper(factors: Stack, b: Stack) -> None:
+    """Overwrite each ``b`` with ``inv(triu(factor)) @ b``."""
+    modes, n = (LEFT, FILL_UPPER, PLAIN, NON_UNIT), b.rows
+    for count, triangles, sides in pieces(MAX_BATCH, factors.pointers(), b.pointers()):
+        args = *modes, n, b.columns, _scalar(1, b.dtype), triangles, n, sides, n, count
+        _call(b, "trsmBatched", "piiiiiippipii", *args)
 
 
 def factor_lu(a: Stack, info: Stack) -> Stack:

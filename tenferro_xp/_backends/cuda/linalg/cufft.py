@@ -99,16 +99,16 @@ def transform(runtime: Runtime, form: Form, address: int) -> list[Buffer]:
         work = runtime.allocate(plan.workspace)
         CUFFT.call("cufftSetWorkArea", "ip", plan.handle, work.ptr)
     direction = _INVERSE if form.op in (IFFT, IRFFT) else _FORWARD
-    with runtime.timed(form.op.name):
-        CUFFT.call("cufftXtExec", "ippi", plan.handle, address, out.ptr, direction)
+    args = plan.handle, address, out.ptr, direction
+    CUFFT.launch(runtime, "cufftXtExec", "ippi", *args)
     return [out]
 
 
 def _hermitian_copy(runtime: Runtime, source: Layout, key: _Key, norm: str, address: int) -> Buffer:
     """cuFFT overwrites the input of a real inverse, and needs the symmetry that NumPy assumes."""
-    lengths, _, (_, inner, _, _), _ = key
+    lengths = key[0]
     out, scale = runtime.allocate(source.nbytes), fft_scale(norm, True, math.prod(lengths))
     padded = (1,) * (MAX_FFT_RANK - len(lengths)) + lengths
-    args = address, out.ptr, source.size, *padded, inner, scale
-    launch(runtime, "half_spectrum", source.dtype, source.size, "PP5qd", *args)
+    args = address, out.ptr, source.size, *padded, scale
+    launch(runtime, "half_spectrum", source.dtype, source.size, "PP4qd", *args)
     return out

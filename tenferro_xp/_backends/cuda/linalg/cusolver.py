@@ -29,10 +29,11 @@ _STATUSES = {
 }
 CUSOLVER = Library("cuSOLVER", _STATUSES, out_of_memory=2)
 
-MAX_JACOBI_SIDE = 32  # All that gesvdjBatched takes.
+MAX_BATCHED_JACOBI = 32  # All that gesvdjBatched takes.
 # syevBatched wants much scratch for each matrix, however small, and indexes with 32 bits.
 MAX_EIGH_BATCH = 4096
 MAX_EIGH_ELEMENTS = 1 << 26
+MAX_PERTURBATION = 0
 
 
 class _Context(NamedTuple):
@@ -70,11 +71,11 @@ def _generic(
     on_device, on_host = ctypes.c_size_t(), ctypes.c_size_t()
     query = *front, compute, ctypes.byref(on_device), ctypes.byref(on_host), *count
     CUSOLVER.call(f"{symbol}_bufferSize", f"pp{signature}ipp" + "l" * len(count), *query)
-    device, host = runtime.allocate(max(on_device.value, 1)), np.empty(on_host.value, np.uint8)
-    work = device.ptr, on_device.value, host.ctypes.data, on_host.value
+    device, host = runtime.allocate(max(on_device.value, 1)), (ctypes.c_char * on_host.value)()
+    work = device.ptr, on_device.value, ctypes.addressof(host), on_host.value
     signature = f"pp{signature}{'p' * len(swaps)}ipzpzp{last_signature}"
     CUSOLVER.launch(a.runtime, symbol, signature, *front, *swaps, compute, *work, info, *last)
-    if host.size:  # Queued work may still use it.
+    if on_host.value:  # Queued work may still use it.
         runtime.read(info, (), dtypes.INT32)
 
 
@@ -172,15 +173,19 @@ def _svd_results(a: Stack, width: int) -> tuple[Stack, Stack, Stack]:
 
 
 def svd_jacobi(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack]:
-    """Return ``width`` columns of u, then s and vh, of small matrices that are not wide.
+    """Return ``width`` columns of u, then s and vh, of matrices that are not wide.
 
     With a width of 0, only s is computed, here and in the other two.
     """
-    m, n = a.rows, a.columns
+    m, n, settings = a.rows, a.columns, _context(a.runtime).jacobi
     u, s, v = _svd_results(a, m)
-    for count, matrix, left, values, right, status in pieces(MAX_BATCH, a, u, s, v, info):
-        args = width > 0, m, n, matrix, m, values, left, m, right, n
-        _typed(a, "gesvdjBatched", "iiipippipi", args, status, _context(a.runtime).jacobi, count)
+    limit = MAX_BATCH if m <= MAX_BATCHED_JACOBI else 1
+    for count, matrix, left, values, right, status in pieces(limit, a, u, s, v, info):
+        args = m, n, matrix, m, values, left, m, right, n
+        if limit > 1:
+            _typed(a, "gesvdjBatched", "iiipippipi", (width > 0, *args), status, settings, count)
+        else:
+            _typed(a, "gesvdj", "iiiipippipi", (width > 0, width <= n, *args), status, settings)
     return u.corner(m, width), s, v.H
 
 
@@ -193,7 +198,7 @@ def svd_polar(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack] |
         front = width > 0, width <= n, m, n, kind, matrix, m, DATA_TYPES[s.dtype], values
         args = *front, kind, left, m, kind, right, n
         _generic(a, "gesvdp", "iilliplipiplipl", args, status, error=ctypes.addressof(error))
-        if error.value:
+        if error.value > MAX_PERTURBATION * float(np.finfo(a.dtype).eps):
             return None
     return u, s, v.H
 

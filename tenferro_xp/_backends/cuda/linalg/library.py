@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tenferro_xp._core import dtypes
+from tenferro_xp._core import dtypes, events
 from tenferro_xp._core.errors import BackendFailure
 
 if TYPE_CHECKING:
@@ -77,8 +77,11 @@ class Library:
 
     def launch(self, runtime: Runtime, symbol: str, signature: str, *args: Any) -> None:
         """Call a function that queues work, which profiles then show."""
-        with runtime.timed(symbol):
-            self.call(symbol, signature, *args)
+        if events.listeners:
+            with runtime.timed(symbol):
+                self.call(symbol, signature, *args)
+        elif status := self.function(symbol, signature)(*args):
+            raise self.error(symbol, status)
 
     def error(self, symbol: str, status: int) -> Exception:
         if status == self.out_of_memory:

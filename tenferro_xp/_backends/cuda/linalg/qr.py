@@ -1,7 +1,7 @@
 """QR factorization, by the route that suits the shape."""
 
 from tenferro_xp._backends.cuda.linalg import cublas, cusolver
-from tenferro_xp._backends.cuda.linalg.stack import LOWER, THREADS, WARP, Stack, launch
+from tenferro_xp._backends.cuda.linalg.stack import LOWER, WARP, Stack, launch
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.form import Form
@@ -11,8 +11,8 @@ from tenferro_xp._core.form import Form
 ELEMENTS_PER_MATRIX = 2048
 
 # Reflections pass over a tall matrix once for each column, and Cholesky QR a few times in all. That
-# pays for its launches and its host read from this many rows, and rows for each column.
-MIN_TALL_ROWS = 8192
+# pays for its launches and its host read from this many elements, and rows for each column.
+MIN_TALL_ELEMENTS = 1 << 22
 MIN_TALL_RATIO = 8
 MAX_TALL_COLUMNS = 256  # One block finds the signs, in time cubic in this.
 
@@ -28,7 +28,7 @@ def factor(a: Stack, width: int, signed: bool = True) -> tuple[Stack, Stack]:
     Unless ``signed``, the signs of R's rows need not be LAPACK's.
     """
     m, n = a.rows, a.columns
-    tall = m >= max(MIN_TALL_ROWS, MIN_TALL_RATIO * n) and width <= n <= MAX_TALL_COLUMNS
+    tall = m * n >= MIN_TALL_ELEMENTS and width <= n <= min(m // MIN_TALL_RATIO, MAX_TALL_COLUMNS)
     found = _by_cholesky(a, width > 0, signed) if tall and a.batch == 1 else None
     return found or _by_reflections(a, width)
 
@@ -69,7 +69,7 @@ def _by_cholesky(a: Stack, with_q: bool, signed: bool) -> tuple[Stack, Stack] | 
     if signed:
         top = q.corner(n, n).copy()
         cublas.solve_lower(second, top)
-        launch(runtime, "signs", a.dtype, THREADS, "PPq", top.ptr, second.ptr, n)
+        launch(runtime, "signs", a.dtype, 1, "PPq", top.ptr, second.ptr, n, threads=1024)
     if with_q:
         cublas.solve_lower(second, q)
     return q.T, cublas.multiply(first.copy(LOWER), second.copy(LOWER)).T

@@ -12,6 +12,10 @@ from tenferro_xp._core.form import Form
 
 # From this many rows for each column, it is faster to decompose the R of a QR factorization.
 MIN_QR_RATIO = 2
+# The polar method is the fastest beyond these sizes: for values alone, and with vectors. The error
+# of Jacobi's method also grows with the size.
+MAX_BIDIAGONAL = 96
+MAX_JACOBI = 128
 
 
 def _normalize(a: Stack, keep: int = ALL) -> tuple[Stack, Stack, Stack]:
@@ -63,9 +67,9 @@ def svd(form: Form, a: Stack) -> list[Buffer]:
 def _svd(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack]:
     """Return ``width`` columns of u, then s and vh, of scratch matrices that are not wide."""
     m, n = a.rows, a.columns
-    if m <= cusolver.MAX_JACOBI_SIDE:
+    if m <= cusolver.MAX_BATCHED_JACOBI:
         return cusolver.svd_jacobi(a, info, width)
-    if m >= MIN_QR_RATIO * n or n <= cusolver.MAX_JACOBI_SIDE:
+    if m >= MIN_QR_RATIO * n or n <= cusolver.MAX_BATCHED_JACOBI:
         q, r = qr.factor(a, width, signed=False)
         rotation, s, vh = _svd(r.corner(n, n).copy(), info, min(width, n))
         if width == n:
@@ -73,4 +77,8 @@ def _svd(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack]:
         elif width:
             cublas.multiply(q.corner(m, n).copy(), rotation, out=q.corner(m, n))
         return q, s, vh
+    if not width and n <= MAX_BIDIAGONAL:
+        return cusolver.svd_bidiagonal(a, info, width)
+    if width and n <= MAX_JACOBI:
+        return cusolver.svd_jacobi(a, info, width)
     return cusolver.svd_polar(a.copy(), info, width) or cusolver.svd_bidiagonal(a, info, width)

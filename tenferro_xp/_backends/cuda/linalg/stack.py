@@ -26,11 +26,19 @@ MAX_BATCH = 65_535
 ALL, LOWER, UPPER, HERMITIAN = range(4)
 
 
-def launch(runtime: Runtime, name: str, dtype: DType, items: int, format: str, *args: Any) -> None:
+def launch(
+    runtime: Runtime,
+    name: str,
+    dtype: DType,
+    items: int,
+    format: str,
+    *args: Any,
+    threads: int = THREADS,
+) -> None:
     """Run kernels/matrix_<name>.cuh with a thread for each of ``items``, within reason."""
     source = f'#include "matrix.cuh"\ntypedef {c_type(dtype)} T;\n#include "matrix_{name}.cuh"\n'
-    blocks = min(-(-items // THREADS), BLOCKS_PER_MULTIPROCESSOR * runtime.multiprocessors)
-    runtime.launch(f"matrix_{name}", source, blocks, THREADS, format, *args)
+    blocks = min(-(-items // threads), BLOCKS_PER_MULTIPROCESSOR * runtime.multiprocessors)
+    runtime.launch(f"matrix_{name}", source, blocks, threads, format, *args)
 
 
 class Stack(NamedTuple):
@@ -73,6 +81,12 @@ class Stack(NamedTuple):
     @property
     def H(self) -> Stack:
         return self.T._replace(conjugated=self.dtype.kind == "c" and not self.conjugated)
+
+    def below(self, row: int, column: int) -> Stack:
+        """Return the part from this element on."""
+        offset = row * self.strides[1] + column * self.strides[2]
+        ptr = self.ptr + offset * self.dtype.itemsize
+        return self._replace(ptr=ptr, rows=self.rows - row, columns=self.columns - column)
 
     def corner(self, rows: int, columns: int) -> Stack:
         return self._replace(rows=rows, columns=columns)
