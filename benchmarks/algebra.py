@@ -7,7 +7,6 @@ from benchmarks.operations import COMPLEX, FLOAT, INEXACT, Call, Calls, family, 
 from benchmarks.shapes import MATRIX_KINDS, Dice, Operand, operand, prime_from
 
 CHECKED = ("inv", "solve", "cholesky")
-SYMMETRIC = ("cholesky", "eigh", "eigvalsh")
 
 
 def dominant(xp: Any, x: Any) -> Any:
@@ -16,14 +15,19 @@ def dominant(xp: Any, x: Any) -> Any:
     return xp.eye(n, dtype=x.dtype, device=x.device) + x / (2 * n)
 
 
-def positive_definite(xp: Any, x: Any) -> Any:
-    return dominant(xp, (x + xp.matrix_transpose(x)) / 2)
+def symmetric(xp: Any, x: Any) -> Any:
+    return (x + xp.matrix_transpose(x)) / 2
 
 
 def magnitudes(xp: Any, values: Any) -> Any:
     return xp.sort(xp.abs(values), axis=-1)
 
 
+PREPARE = {
+    **dict.fromkeys(("det", "slogdet", "inv", "pinv", "solve", "matrix_rank"), dominant),
+    **dict.fromkeys(("eigh", "eigvalsh"), symmetric),
+    "cholesky": lambda xp, x: dominant(xp, symmetric(xp, x)),
+}
 # Vectors are unique only up to sign, and general eigenvalues come in any order.
 COMPARABLE = {
     "qr": lambda xp, result: (xp.abs(result[0]), xp.abs(result[1])),
@@ -35,10 +39,7 @@ COMPARABLE = {
 
 
 def on_matrices(function: str, shape: tuple[int, ...], dtype: str) -> Call:
-    x = operand(shape, dtype, span=(-1, 1))
-    if shape[-1] == shape[-2]:
-        x = x._replace(prepare=positive_definite if function in SYMMETRIC else dominant)
-    operands = [x]
+    operands = [operand(shape, dtype, span=(-1, 1))._replace(prepare=PREPARE.get(function))]
     if function == "solve":
         operands.append(operand((*shape[:-1], 2), dtype))
     keywords = {"full_matrices": False} if function == "svd" else {}

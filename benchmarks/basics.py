@@ -3,6 +3,7 @@
 Its groups are "large", "small", "cpu" and the names in `PROBES`.
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -167,8 +168,10 @@ def time_import(session: Session) -> None:
         "import numpy, time; start = time.perf_counter(); import tenferro_xp;"
         "print(time.perf_counter() - start)"
     )
-    # The first run may have to write the bytecode.
-    times = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(6)]
+    # The first run writes the bytecode, which an installed package has.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-c", code]
+    times = [float(subprocess.check_output(command, env=environment)) for _ in range(6)]
     record(session, "Import, on top of NumPy's", {"seconds": statistics.median(times[1:])}, 0.05)
 
 

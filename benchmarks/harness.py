@@ -114,7 +114,8 @@ class Session:
         warmed: dict[str, dict[str, tuple[Worker, Reply]]] = {case.key: {} for case in cases}
 
         def drain(worker: Worker) -> None:
-            name, queue, held = worker.library, queues[worker.library], []
+            name, queue = worker.library, queues[worker.library]
+            held: list[str] = []
             greeting = worker.ready()
             self.results["versions"][name] = greeting.get("version") or greeting["error"]
             while True:

@@ -192,7 +192,7 @@ class TorchCompile(Torch):
 class Jax(Library):
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        os.environ["JAX_PLATFORMS"] = device
+        os.environ["JAX_PLATFORMS"] = "cuda,cpu" if self.on_gpu else "cpu"
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         self.jax = importlib.import_module("jax")
         self.jax.config.update("jax_enable_x64", True)

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import math
 import statistics
 from collections.abc import Callable
 from functools import cache, partial
@@ -14,7 +15,7 @@ from benchmarks.inputs import Draw
 from benchmarks.libraries import Library, Tenferro, parts
 
 # Per case and library: sampling stops at this many seconds or this many samples.
-BUDGET, MAX_SAMPLES, MIN_SAMPLES = 0.03, 100, 5
+BUDGET, MIN_SAMPLES, MAX_SAMPLES, MAX_BATCHES = 0.03, 5, 100, 15
 WARM_UP_CALLS = {"small": 10, "medium": 3, "large": 2}
 # A call longer than this is repeated as little as possible.
 SLOW_SECONDS = 0.1
@@ -60,17 +61,17 @@ class Trial:
         return self.call(batch)[0]
 
 
-def median_seconds(sample: Callable[[], float]) -> float:
+def median_seconds(sample: Callable[[], float], most: int = MAX_SAMPLES) -> float:
     deadline = perf_counter() + BUDGET
     samples = [sample()]
     least = MIN_SAMPLES if samples[0] < SLOW_SECONDS / MIN_SAMPLES else 3
-    while len(samples) < least or (len(samples) < MAX_SAMPLES and perf_counter() < deadline):
+    while len(samples) < least or (len(samples) < most and perf_counter() < deadline):
         samples.append(sample())
     return statistics.median(samples)
 
 
 def nbytes(arrays: Any) -> int:
-    return sum(int(getattr(part, "nbytes", 0)) for part in parts(arrays))
+    return sum(math.prod(x.shape) * x.dtype.itemsize for x in parts(arrays) if hasattr(x, "dtype"))
 
 
 def warm_up(library: Library, setup: Setup, key: str) -> dict[str, Any]:
@@ -104,7 +105,9 @@ def measure(library: Library, setup: Setup, key: str) -> dict[str, Any]:
         for _ in range(WARM_UP_CALLS[case.size] - 2):
             seconds = trial.seconds()
         batch = case.batch if seconds * case.batch < BUDGET / MIN_SAMPLES else 1
-        seconds = median_seconds(partial(trial.seconds, batch))
+        seconds = median_seconds(
+            partial(trial.seconds, batch), MAX_BATCHES if batch > 1 else MAX_SAMPLES
+        )
     if seconds < SLOW_SECONDS or isinstance(library, Tenferro):
         found |= library.inspect(trial.seconds)
     return found | {"seconds": seconds}

@@ -189,12 +189,13 @@ def masks(name: str, dice: Dice) -> Calls:
     for x in dice.operands(3, FLOAT + INTEGER[2:]):
         share = dice.choice([0.01, 0.5, 0.9])
         mask = operand(x.shape, "bool", span=(0, share))
-        operands, run = {
-            "get_mask": ([x, mask], lambda xp, x, mask: x[mask]),
-            "set_mask": ([x._replace(layout="dense"), mask], lambda xp, x, m: assign(x, m, 0)),
-            "nonzero": ([mask._replace(layout=x.layout)], lambda xp, mask: xp.nonzero(mask)),
-        }[name]
-        yield Call(operands, run, f"{share:.0%} true")
+        detail = f"{share:.0%} true"
+        if name == "get_mask":
+            yield Call([x, mask], lambda xp, x, mask: x[mask], detail)
+        elif name == "set_mask":
+            yield Call([x._replace(layout="dense"), mask], lambda xp, x, m: assign(x, m, 0), detail)
+        else:
+            yield plain(name, [mask._replace(layout=x.layout)])._replace(detail=detail)
 
 
 @family("layout", "set_slice")
@@ -300,7 +301,10 @@ def views(name: str, dice: Dice) -> Calls:
 def numpy_reductions(name: str, dice: Dice) -> Calls:
     sorts = name in ("median", "quantile")
     for x in dice.operands(2, FLOAT, shrink=4 if sorts else 1):
-        yield plain(name, [x], *[0.3] * (name == "quantile"), axis=dice.axis(x))
+        call = plain(name, [x], *[0.3] * (name == "quantile"), axis=dice.axis(x))
+        if name == "median":  # PyTorch's is another function: the lower middle, and its index.
+            call = call._replace(comparable=lambda xp, r: r[0] if isinstance(r, tuple) else r)
+        yield call
 
 
 @family("beyond", "bincount histogram")

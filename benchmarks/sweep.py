@@ -15,6 +15,8 @@ WORST_SHOWN = {"large": 30, "small": 12}
 # The groups in which the peers have their cliffs, and those that should run at a copy's speed.
 HARD_GROUPS = ("reductions", "scans", "sorts", "indexing", "layout")
 STREAMING_GROUPS = ("maps", "copies", "reductions")
+# No kernel runs this far above the speed of a copy.
+IMPOSSIBLE_SHARE = 1.5
 
 
 def as_case(name: str, group: str, size: str, call: Call) -> Case:
@@ -48,14 +50,13 @@ def cases(setup: Setup) -> Iterator[Case]:
 
 def moves_no_data(row: report.Row) -> bool:
     """A copy put off until someone writes would beat any peer, and says nothing of kernels."""
-    return row["size"] == "large" and report.figure(row, OURS, "kernels") == 0
+    return not report.figure(row, OURS, "kernels") and (report.share(row) or 0) > IMPOSSIBLE_SHARE
 
 
 def main(session: Session) -> None:
     rows = session.compare(session.choose((OURS, *EAGER)))
-    idle = [row["name"] for row in rows if session.setup.device == "cuda" and moves_no_data(row)]
-    if idle:
-        rows = [row for row in rows if not moves_no_data(row)]
+    idle = [row["name"] for row in rows if moves_no_data(row)]
+    rows = [row for row in rows if not moves_no_data(row)]
     for size, shown in WORST_SHOWN.items():
         compared = [row for row in report.of_size(rows, size) if report.ratio(row)]
         if compared:

@@ -7,11 +7,12 @@ array-api-compat causes one in torch.compile for ``maximum(x, 0.0)`` and its kin
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-Array = Namespace = Any
+Array: TypeAlias = Any
+Namespace: TypeAlias = Any
 Function = Callable[..., Any]
 
 F32, F64 = "float32", "float64"
