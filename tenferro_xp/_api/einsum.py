@@ -25,6 +25,8 @@ _FIRST_HIDDEN_LABEL = 0x100
 # An operand, and a label for each of its axes.
 _Term = tuple[Array, str]
 
+_promote = memoize(promote)
+
 
 def einsum(
     *operands: Any,
@@ -44,7 +46,7 @@ def einsum(
     arrays = as_arrays("einsum", given)
     layouts = tuple([x._layout for x in arrays])
     inputs, output, views = _parse(subscripts, layouts)
-    common = promote(*[x.dtype for x in layouts]) if dtype is None else as_dtype("einsum", dtype)
+    common = _promote(*[x.dtype for x in layouts]) if dtype is None else as_dtype("einsum", dtype)
     for x in layouts:
         _check_cast(x.dtype, common, casting)
     if order not in ("C", "F", "A", "K"):

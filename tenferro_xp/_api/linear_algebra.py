@@ -170,7 +170,8 @@ def conjugated(x: Array) -> Array:
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """Return the dot products of ``conj(x1)`` and ``x2`` along ``axis``; the others broadcast."""
-    x1, x2 = as_arrays("vecdot", (x1, x2))
+    if x1.__class__ is not Array or x2.__class__ is not Array:
+        x1, x2 = as_arrays("vecdot", (x1, x2))
     x1 = conjugated(x1)
     rows, columns, result = _plan_vecdot(x1._layout, x2._layout, as_int("vecdot", "axis", axis))
     return view(matmul(view(x1, rows), view(x2, columns)), result)
@@ -231,9 +232,13 @@ def _plan_tensordot(x1: Layout, x2: Layout, first: Shape, second: Shape) -> tupl
 
 def contract(a: Array, b: Array, stacked: int, summed: int) -> Array:
     """Multiply (*stack, *left, *inner) by (*stack, *inner, *right), given the counts of axes."""
-    stack, cut = a.shape[:stacked], a.ndim - summed
-    left, right = a.shape[stacked:cut], b.shape[stacked + summed :]
-    m, k, n = math.prod(left), math.prod(a.shape[cut:]), math.prod(right)
-    return reshape(
-        matmul(reshape(a, (*stack, m, k)), reshape(b, (*stack, k, n))), (*stack, *left, *right)
-    )
+    left, right, shape = _matrix_shapes(a._layout.shape, b._layout.shape, stacked, summed)
+    return reshape(matmul(reshape(a, left), reshape(b, right)), shape)
+
+
+@memoize
+def _matrix_shapes(a: Shape, b: Shape, stacked: int, summed: int) -> tuple[Shape, Shape, Shape]:
+    stack, cut = a[:stacked], len(a) - summed
+    left, right = a[stacked:cut], b[stacked + summed :]
+    m, k, n = math.prod(left), math.prod(a[cut:]), math.prod(right)
+    return (*stack, m, k), (*stack, k, n), (*stack, *left, *right)

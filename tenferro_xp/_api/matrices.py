@@ -4,7 +4,7 @@ from tenferro_xp._api.arguments import as_array, as_arrays, as_int
 from tenferro_xp._api.factorizations import check_matrices, identities, inv
 from tenferro_xp._api.joining import concat
 from tenferro_xp._api.linear_algebra import matmul, vectors_along
-from tenferro_xp._api.manipulation import expand_dims, moveaxis, narrow
+from tenferro_xp._api.manipulation import expand_dims, narrowed
 from tenferro_xp._api.primitives import copy, view
 from tenferro_xp._api.reduction import reduce
 from tenferro_xp._array import Array
@@ -50,25 +50,26 @@ def outer(x1: Array, x2: Array, /) -> Array:
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """Return the cross products of the 3-vectors along ``axis``; the other axes broadcast."""
     x1, x2 = as_arrays("cross", (x1, x2))
-    layouts = _cross_operands(x1._layout, x2._layout, as_int("cross", "axis", axis))
-    a, b = [
-        [narrow(view(x, layout), -1, k, 1) for k in range(3)]
-        for x, layout in zip((x1, x2), layouts, strict=True)
-    ]
-    parts = [a[k - 2] * b[k - 1] - a[k - 1] * b[k - 2] for k in range(3)]
-    return concat([moveaxis(part, -1, axis) for part in parts], axis=axis)
+    first, second = _components(x1._layout, x2._layout, as_int("cross", "axis", axis))
+    a, b = [view(x1, layout) for layout in first], [view(x2, layout) for layout in second]
+    return concat([a[k - 2] * b[k - 1] - a[k - 1] * b[k - 2] for k in range(3)], axis=axis)
 
 
 @memoize
-def _cross_operands(x1: Layout, x2: Layout, axis: int) -> tuple[Layout, Layout]:
+def _components(x1: Layout, x2: Layout, axis: int) -> list[list[Layout]]:
+    """Return three views of each operand, with extent 1 along ``axis`` of the result."""
     check_one_device("cross", (x1, x2))
     a, b = vectors_along("cross", x1, axis), vectors_along("cross", x2, axis)
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise ValueError(
             f"cross: axis {axis} of shapes {x1.shape} and {x2.shape} must have extent 3"
         )
-    broadcast_shapes("cross", a.shape, b.shape)
-    return a, b
+    shape = broadcast_shapes("cross", a.shape, b.shape)
+    order = list(range(len(shape) - 1))
+    order.insert(axis % len(shape), -1)
+    return [
+        [narrowed(x.broadcast(shape), -1, k, 1).permute(order) for k in range(3)] for x in (a, b)
+    ]
 
 
 def matrix_power(x: Array, n: int, /) -> Array:

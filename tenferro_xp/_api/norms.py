@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from tenferro_xp._api.arguments import as_array, as_axes
+from tenferro_xp._api.arguments import as_array, as_axes, as_ints
 from tenferro_xp._api.factorizations import check_matrices, svdvals
 from tenferro_xp._api.manipulation import expand_dims, moveaxis
 from tenferro_xp._api.primitives import binary, cast, unary
@@ -12,6 +12,9 @@ from tenferro_xp._array import Array, Axes
 from tenferro_xp._core.catalog import elementwise as ops
 from tenferro_xp._core.catalog.reductions import MAX, MIN, SUM
 from tenferro_xp._core.dtypes import FLOAT16, FLOAT32, FLOAT64, to_real
+from tenferro_xp._core.layout import memoize
+
+_axes = memoize(as_axes)
 
 
 def vector_norm(
@@ -22,7 +25,9 @@ def vector_norm(
     ``ord`` inf and -inf give the greatest and the least magnitude, and 0 counts what is not zero.
     """
     x = as_array("vector_norm", x)
-    axes, dtype = as_axes("vector_norm", axis, x.ndim), x._layout.dtype
+    if axis is not None and axis.__class__ is not int:
+        axis = as_ints("vector_norm", "axis", axis)
+    axes, dtype = _axes("vector_norm", axis, len(x._layout.shape)), x._layout.dtype
     if not hasattr(ord, "__float__"):
         raise ValueError(f"vector_norm: ord must be a number, not {ord!r}")
     wide = FLOAT32 if dtype is FLOAT16 else FLOAT64 if dtype.kind in "biu" else dtype

@@ -82,12 +82,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) kernel(Params p) {
       Value<T> x[PANEL];
 #pragma unroll
       for (int k = 0; k < PANEL; k++) x[k] = k < width ? value(column[start + k]) : Value<T>{};
+      // Shifting x keeps it in registers without unrolling this loop, which is slow to compile.
+#pragma unroll 1
+      for (int k = 0; k < width; k++) {
+        Value<T> finished = x[0];
+        finished.store(column + start + k);
 #pragma unroll
-      for (int k = 0; k < PANEL; k++) {
-        if (k >= width) break;
-#pragma unroll
-        for (int i = 0; i < k; i++) x[k] = x[k] - value(top[k][i]) * x[i];
-        x[k].store(column + start + k);
+        for (int i = 1; i < PANEL; i++) {
+          if (k + i < width) x[i - 1] = x[i] - value(top[k + i][k]) * finished;
+        }
       }
     }
     __syncthreads();
