@@ -68,8 +68,8 @@ def _operators(op: Op) -> tuple[Operator, Operator, Operator]:
     return plain, reflected, in_place
 
 
-def _composite(name: str, function: Callable[[Any, Any], Array]) -> tuple[Operator, ...]:
-    """Like `_operators`, for a function that is more than one primitive."""
+def _composite(name: str, function: Callable[[Any, Any], Array]) -> tuple[Operator, Operator]:
+    """Return the plain and the reflected operator of a function that is more than one primitive."""
 
     def plain(self: Array, other: Any, /) -> Any:
         try:
@@ -80,15 +80,9 @@ def _composite(name: str, function: Callable[[Any, Any], Array]) -> tuple[Operat
     def reflected(self: Array, other: Any, /) -> Any:
         return NotImplemented if _is_foreign(other) else function(other, self)
 
-    def in_place(self: Array, other: Any, /) -> Any:
-        if _is_foreign(other):
-            return NotImplemented
-        return _interop.numpy_methods.store(name, function(self, other), self)
-
     plain.__doc__ = f"Return ``{name}(self, other)``."
     reflected.__doc__ = f"Return ``{name}(other, self)``."
-    in_place.__doc__ = f"Write ``{name}(self, other)`` into this array."
-    return plain, reflected, in_place
+    return plain, reflected
 
 
 def _numpy_method(name: str) -> Callable[..., Any]:
@@ -182,19 +176,28 @@ class Array:
     __xor__, __rxor__, __ixor__ = _operators(ops.BITWISE_XOR)
     __lshift__, __rlshift__, __ilshift__ = _operators(ops.BITWISE_LEFT_SHIFT)
     __rshift__, __rrshift__, __irshift__ = _operators(ops.BITWISE_RIGHT_SHIFT)
-    __mod__, __rmod__, __imod__ = _composite(
-        "remainder", lambda a, b: _api.elementwise.remainder(a, b)
-    )
-    __pow__, __rpow__, __ipow__ = _composite("pow", lambda a, b: _api.elementwise.pow(a, b))
-    __matmul__, __rmatmul__, __imatmul__ = _composite(
-        "matmul", lambda a, b: _api.linear_algebra.matmul(a, b)
-    )
+    __imod__ = _operators(ops.REMAINDER)[2]
+    __mod__, __rmod__ = _composite("remainder", lambda a, b: _api.elementwise.remainder(a, b))
+    __pow__, __rpow__ = _composite("pow", lambda a, b: _api.elementwise.pow(a, b))
+    __matmul__, __rmatmul__ = _composite("matmul", lambda a, b: _api.linear_algebra.matmul(a, b))
     __lt__ = _operators(ops.LESS)[0]
     __le__ = _operators(ops.LESS_EQUAL)[0]
     __gt__ = _operators(ops.GREATER)[0]
     __ge__ = _operators(ops.GREATER_EQUAL)[0]
     __eq__ = _operators(ops.EQUAL)[0]  # type: ignore[assignment]
     __ne__ = _operators(ops.NOT_EQUAL)[0]  # type: ignore[assignment]
+
+    def __ipow__(self, other: Any, /) -> Any:
+        if _is_foreign(other):
+            return NotImplemented
+        op, operands = _api.powers.pow_primitive(self, other)
+        _api.writes.write(op, self, operands)
+        return self
+
+    def __imatmul__(self, other: Any, /) -> Any:
+        if _is_foreign(other):
+            return NotImplemented
+        return _interop.numpy_methods.deliver("matmul", self @ other, self, "same_kind")
 
     def __divmod__(self, other: Any, /) -> Any:
         return NotImplemented if _is_foreign(other) else (self // other, self % other)

@@ -12,7 +12,7 @@ from tenferro_xp._api.joining import stack
 from tenferro_xp._array import Array
 from tenferro_xp._backends import Device, resolve
 from tenferro_xp._core.backend import Backend, HostArray
-from tenferro_xp._core.dtypes import FLOAT16, SCALAR_DEFAULTS, STANDARD, DType, as_dtype
+from tenferro_xp._core.dtypes import FLOAT16, SCALAR_DEFAULTS, STANDARD, UINT64, DType, as_dtype
 from tenferro_xp._core.layout import MAX_RANK
 
 # A cast of more bytes than this is faster on the device, even if a wider dtype is sent.
@@ -40,9 +40,14 @@ def asarray(
     if isinstance(obj, Array):
         return _from_array(obj, dtype, device, copy)
     default = SCALAR_DEFAULTS.get(type(obj))
+    if isinstance(obj, np.number) and dtype is None and obj == obj:  # A NaN keeps its payload.
+        default = dtype = as_dtype("asarray", obj.dtype)
+        obj = obj.item()
     if default is not None or isinstance(obj, (*_SEQUENCES, range, np.generic)):
         _allow_copy(copy, f"a {type(obj).__name__} has no memory to share")
-        if default is not None and (default.kind != "i" or dtype is not None or obj < 2**63):
+        if default is not None:
+            if default.kind == "i" and 2**63 <= obj < 2**64:
+                default = UINT64
             dtype = default if dtype is None else dtype
             return primitives.fill((), obj, dtype, resolve(device), "asarray")
         if isinstance(obj, _SEQUENCES) and (like := _first_array(obj)) is not None:
@@ -88,8 +93,8 @@ def _parse(obj: Any, dtype: DType | None) -> HostArray:
     with np.errstate(all="ignore"):
         host = np.array(obj, dtype)
     if host.dtype.kind == "O":
-        if host.size and all(isinstance(x, int) for x in host.flat) and obj is not host:
-            np.array(obj, np.int64)  # Raises OverflowError, if that is the cause.
+        if any(isinstance(x, int) and not -(2**63) <= x < 2**64 for x in host.flat):
+            raise OverflowError("asarray: an integer needs more than 64 bits; pass dtype=float")
         raise TypeError(f"asarray: a {type(obj).__name__} of dtype object is not supported")
     return host
 

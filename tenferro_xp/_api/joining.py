@@ -8,6 +8,7 @@ from tenferro_xp._api.arguments import as_array, as_arrays, as_axis, as_int, as_
 from tenferro_xp._api.creation import allocate
 from tenferro_xp._api.manipulation import expanded, narrowed, reshape
 from tenferro_xp._api.primitives import copy, overlay, view
+from tenferro_xp._api.writes import assign
 from tenferro_xp._array import Array
 from tenferro_xp._core.dtypes import DType, promote
 from tenferro_xp._core.layout import Layout, Shape, contiguous, memoize
@@ -56,7 +57,7 @@ def _join(name: str, pieces: list[Array], axis: int) -> Array:
     result = allocate(contiguous(shape, dtype, pieces[0]._layout.backend))
     for x, start in zip(filled, starts, strict=True):
         offset = start[axis] * result._layout.strides[axis]
-        view(result, result._layout.view(x.shape, result._layout.strides, offset))[...] = x
+        assign(view(result, result._layout.view(x.shape, result._layout.strides, offset)), x)
     return result
 
 

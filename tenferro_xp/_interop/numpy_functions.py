@@ -48,14 +48,15 @@ def _same_name(func: Function) -> Function:
         return _ADAPTERS.setdefault(func, ours)
     theirs = list(inspect.signature(func).parameters)
     leading = theirs[: sum(p.kind is p.POSITIONAL_ONLY for p in parameters)]
-    accepted = {*leading, *[p.name for p in parameters]}
+    accepted = {p.name for p in parameters}
 
     def adapter(*args: Any, **kwargs: Any) -> Any:
         kwargs.update(zip(theirs, args, strict=False))
-        if extra := [k for k, v in kwargs.items() if k not in accepted and v is not None]:
-            raise methods.unsupported(f"{_name(func)} with the argument {extra[0]}")
         first = [kwargs.pop(k) for k in leading if k in kwargs]
-        return ours(*first, **{k: v for k, v in kwargs.items() if k in accepted})
+        given = {k: v for k, v in kwargs.items() if v is not None}
+        if extra := given.keys() - accepted:
+            raise methods.unsupported(f"{_name(func)} with the argument {min(extra)}")
+        return ours(*first, **given)
 
     return _ADAPTERS.setdefault(func, adapter)
 
@@ -206,6 +207,7 @@ _ADAPTERS: dict[Any, Function] = {
     np.reshape: methods.reshape,
     np.squeeze: lambda a, axis=None: xp.squeeze(a, axis),
     np.transpose: methods.transpose,
+    np.bincount: lambda x, weights=None, minlength=0: xp.bincount(x, weights, minlength),
     np.clip: _clip,
     np.diff: lambda a, n=1, axis=-1, prepend=None, append=None: xp.diff(
         a, axis=axis, n=n, prepend=prepend, append=append

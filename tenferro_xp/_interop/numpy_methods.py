@@ -23,11 +23,6 @@ def deliver(name: str, result: Any, out: Any, casting: Any) -> Any:
         return result
     if not isinstance(out, Array | np.ndarray):
         raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
-    return store(name, result, out, casting)
-
-
-def store(name: str, result: Array, out: Any, casting: Any = "same_kind") -> Any:
-    """Write ``result`` into ``out``, with the checks of an in-place operator."""
     if result.shape != out.shape:
         raise ValueError(f"{name}: a result of shape {result.shape} does not fit in {out.shape}")
     check_cast(name, result.dtype, out.dtype, casting)
