@@ -7,16 +7,22 @@ from tenferro_xp._api.primitives import apply, binary, cast, copy, known_bounds,
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.elementwise import CLIP, MAXIMUM, MINIMUM
 from tenferro_xp._core.dtypes import INTEGER_RANGES, DType
+from tenferro_xp._graph import rules
 
 
 def clamp(x: Any, low: Any, high: Any) -> Array:
     """Return ``minimum(maximum(x, low), high)``, where a limit of None is absent."""
     x = as_array("clip", x)
     low, high = _as_limit(x, low), _as_limit(x, high)
-    if low is None:
-        result = copy(x) if high is None else binary(MINIMUM, x, high)
+    if low is not None and high is not None:
+        result = apply(CLIP, x, low, high)
+    elif low is None and high is None:
+        result = copy(x)
     else:
-        result = binary(MAXIMUM, x, low) if high is None else apply(CLIP, x, low, high)
+        op, limit = (MINIMUM, high) if low is None else (MAXIMUM, low)
+        if isinstance(limit, Array):
+            rules.elementwise(CLIP, x._layout, limit._layout)  # So that an error names clip.
+        result = binary(op, x, limit)
     dtype = result._layout.dtype
     if dtype.kind in "iu":
         ends = _range(x, dtype)

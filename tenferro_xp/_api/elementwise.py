@@ -2,7 +2,7 @@
 
 from tenferro_xp._api.arguments import as_array
 from tenferro_xp._api.clamping import clamp
-from tenferro_xp._api.powers import pow_primitive as pow_primitive
+from tenferro_xp._api.powers import pow_primitive
 from tenferro_xp._api.primitives import binary, fill, known_bounds, unary, view, with_bounds
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog import elementwise as ops

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tenferro_xp._api.arguments import as_operands
+from tenferro_xp._api.indexing import value_range
 from tenferro_xp._api.primitives import cast, describe, known_value
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog import elementwise as ops
@@ -22,7 +23,7 @@ _BY_KIND: dict[str, dict[Any, Op]] = {
 
 
 def pow_primitive(x1: Any, x2: Any) -> tuple[Op, tuple[Any, ...]]:
-    """Return an elementwise primitive and operands that give ``x1 ** x2``, in its dtype and shape."""
+    """Return a primitive and operands that give ``x1 ** x2``, with its dtype and shape."""
     if x1.__class__ is Array and (x2.__class__ is int or x2.__class__ is float):
         _, layout = rules.elementwise(ops.POW, x1._layout, x2.__class__)
         exponent = x2
@@ -42,8 +43,6 @@ def pow_primitive(x1: Any, x2: Any) -> tuple[Op, tuple[Any, ...]]:
 
 
 def _refuse_negative(exponent: Any) -> None:
-    from tenferro_xp._api.indexing import value_range
-
     if isinstance(exponent, Array):
         exponent = value_range(exponent)[0] if exponent.dtype.kind == "i" else 0
     if exponent < 0:
