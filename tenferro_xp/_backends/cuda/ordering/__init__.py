@@ -1,0 +1,1 @@
+"""The routines of the ordering chapter. Each works out its launch once for a form."""
