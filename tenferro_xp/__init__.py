@@ -149,7 +149,8 @@ from tenferro_xp._core.errors import (
     TileError,
     TooManyElements,
 )
-from tenferro_xp._interop import numpy_protocols as _numpy_protocols  # noqa: F401 (Array calls them)
+from tenferro_xp._interop import numpy_protocols as _numpy_protocols  # noqa: F401 (for Array)
+from tenferro_xp._interop import text as _text  # noqa: F401 (for Array)
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"

@@ -8,7 +8,7 @@ import pytest
 import tenferro_xp as xp
 from tests.compare import put, same
 
-ARITHMETIC = "add sub mul floordiv mod pow and or xor lshift rshift".split()
+ARITHMETIC = ["add", "sub", "mul", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"]
 
 
 @pytest.mark.parametrize("name", [*ARITHMETIC, "truediv", "lt", "le", "gt", "ge", "eq", "ne"])

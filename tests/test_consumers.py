@@ -1,4 +1,4 @@
-"""Libraries that are handed our arrays keep them on the device. A right answer would not show it."""
+"""Libraries keep our arrays on the device, which a right answer alone would not show."""
 
 import os
 import subprocess

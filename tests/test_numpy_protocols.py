@@ -22,10 +22,11 @@ zeros_like(x, shape=(2,)); full_like(x, 2, int); ones(2, like=x); asarray([1, 2]
 where(x > 0, x, 0); where(x > 0); argwhere(x); flatnonzero(x); take(x, [0, 4]); isin(x, [0, 4])
 take_along_axis(x, np.argsort(x), 1); searchsorted(np.sort(x[0]), 3, 'right'); unique(x)
 unique(np.where(x > 2, np.nan, x), True, True, True); clip(x.astype(int), 0.5, 3); round(x * 1j, 1)
-isclose(x, 4); nan_to_num(np.where(x > 4, np.inf, x)); real(x); angle(x + 1j); diag(x[0], -1); diag(x)
-trace(x); dot(x, x[0]); outer(x, [1, 2]); tensordot(x, x, 1); einsum('ij,jk', x, x); meshgrid(x[0], x[1])
+isclose(x, 4); nan_to_num(np.where(x > 4, np.inf, x)); real(x); angle(x + 1j)
+diag(x[0], -1); diag(x); meshgrid(x[0], x[1]); fft.fftn(x)
+trace(x); dot(x, x[0]); outer(x, [1, 2]); tensordot(x, x, 1); einsum('ij,jk', x, x)
 linalg.norm(x); linalg.norm(x, 1); linalg.norm(x, axis=0); linalg.solve(x, A); linalg.det(x)
-linalg.cholesky(x); linalg.svd(x, compute_uv=False); linalg.eigvalsh(x); fft.rfft(x, 4, 0); fft.fftn(x)
+linalg.cholesky(x); linalg.svd(x, compute_uv=False); linalg.eigvalsh(x); fft.rfft(x, 4, 0)
 """
 
 
