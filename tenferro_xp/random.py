@@ -89,15 +89,15 @@ class Generator:
         (low, high), shape, backend = self._parameters("uniform", size, low, high)
         width = high * 1.0 - low
         _require((width >= 0) & (width < math.inf), "uniform: high - low is negative or not finite")
-        return (
-            self._draw(ops.UNIFORM_FLOAT64, FLOAT64, self._counters(shape, backend)) * width + low
-        )
+        unit = self._draw(ops.UNIFORM_FLOAT64, FLOAT64, self._counters(shape, backend))
+        return elementwise.add(unit * width, low)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> Array:
         """Return normal float64 numbers with mean ``loc`` and standard deviation ``scale``."""
         (loc, scale), shape, backend = self._parameters("normal", size, loc, scale)
         _require((scale >= 0) | (scale != scale), "normal: scale is negative")
-        return self._draw(ops.NORMAL_FLOAT64, FLOAT64, self._counters(shape, backend)) * scale + loc
+        unit = self._draw(ops.NORMAL_FLOAT64, FLOAT64, self._counters(shape, backend))
+        return elementwise.add(unit * scale, loc)
 
     def integers(
         self,
@@ -204,7 +204,7 @@ class Generator:
         word = self._draw(ops.RANDOM_UINT64, UINT64, counters)
         offset = binary(ops.MULTIPLY_HIGH, word, span)
         if isinstance(span, Array) or not 0 < span <= 2**32:
-            # A wide span gives u 64 more bits, which can only carry one. A span of 2**64 reads as 0.
+            # A wide span gives u 64 more bits, which carry at most 1. A span of 2**64 reads as 0.
             more = self._draw(ops.RANDOM_UINT64, UINT64, counters, flip=2**32 - 1)
             carry = (binary(ops.MULTIPLY_HIGH, more, span) > ~(word * span)) & (span > 2**32)
             offset = where(asarray(span == 0, device=word.device), word, offset + carry)

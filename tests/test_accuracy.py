@@ -13,14 +13,8 @@ BOUNDS = documented_bounds("numerics.md")
 COLUMNS = ["float32", "float64", "complex64", "complex128"]
 POINTS = 60  # Of each kind.
 
-UNARY = {
-    **{name: getattr(mp, name) for name in "sqrt exp expm1 log log1p log10 sin cos tan".split()},
-    **{
-        name: getattr(mp, name)
-        for name in "asin acos atan sinh cosh tanh asinh acosh atanh".split()
-    },
-    "log2": lambda x: mp.log(x, 2),
-}
+NAMES = "sqrt exp expm1 log log1p log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+UNARY = {name: getattr(mp, name) for name in NAMES.split()} | {"log2": lambda x: mp.log(x, 2)}
 REAL = {
     "rsqrt": lambda x: 1 / mp.sqrt(x),
     "atan2": mp.atan2,

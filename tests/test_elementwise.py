@@ -20,8 +20,8 @@ DTYPES = [dtype.name for dtype in (*dtypes.STANDARD, dtypes.FLOAT16)]
 FLOATS = ["float16", "float32", "float64"]
 COMPLEX = ["complex64", "complex128"]
 
-ELEMENTARY = """acos acosh asin asinh atan atanh cos cosh exp expm1 log log1p log2 log10 sin sinh tan
-    tanh sqrt"""
+ELEMENTARY = """acos acosh asin asinh atan atanh cos cosh exp expm1 log log1p log2 log10 sin sinh
+    tan tanh sqrt"""
 UNARY = f"""{ELEMENTARY} abs bitwise_invert ceil conj floor imag isfinite isinf isnan logical_not
     negative positive real reciprocal round sign signbit square trunc"""
 COMPARISONS = "equal not_equal less less_equal greater greater_equal"

@@ -3,16 +3,33 @@
 from typing import Any
 
 from tenferro_xp._api.arguments import as_array, as_operands
-from tenferro_xp._api.primitives import apply, binary, cast, copy, known_bounds, with_bounds
+from tenferro_xp._api.primitives import (
+    apply,
+    binary,
+    cast,
+    copy,
+    emit,
+    known_bounds,
+    plain_scalar,
+    with_bounds,
+)
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.elementwise import CLIP, MAXIMUM, MINIMUM
 from tenferro_xp._core.dtypes import INTEGER_RANGES, DType
 from tenferro_xp._graph import rules
 
+_NUMBERS = (float, int)
+
 
 def clamp(x: Any, low: Any, high: Any) -> Array:
     """Return ``minimum(maximum(x, low), high)``, where a limit of None is absent."""
     x = as_array("clip", x)
+    if low.__class__ in _NUMBERS and high.__class__ in _NUMBERS and x._layout.dtype.kind == "f":
+        # The common call, spelled out because `apply` costs several times as much.
+        form, layout = rules.elementwise(CLIP, x._layout, float, float)
+        limits = plain_scalar(low, layout.dtype), plain_scalar(high, layout.dtype)
+        if None not in limits:
+            return emit(form, (x, *limits), layout)
     low, high = _as_limit(x, low), _as_limit(x, high)
     if low is not None and high is not None:
         result = apply(CLIP, x, low, high)
@@ -36,7 +53,7 @@ def clamp(x: Any, low: Any, high: Any) -> Array:
 def _as_limit(x: Array, limit: Any) -> Any:
     """Return a limit that does not widen ``x``, unless it is of a higher kind."""
     dtype = x._layout.dtype
-    if limit is not None and limit.__class__ is not float and limit.__class__ is not int:
+    if limit is not None and limit.__class__ not in _NUMBERS:
         limit = as_operands("clip", (x, limit))[1]
     kind = limit.dtype.kind if isinstance(limit, Array) else None
     if dtype.kind == "c" or kind == "c" or isinstance(limit, complex):

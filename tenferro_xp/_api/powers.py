@@ -24,8 +24,9 @@ _BY_KIND: dict[str, dict[Any, Op]] = {
 
 def pow_primitive(x1: Any, x2: Any) -> tuple[Op, tuple[Any, ...]]:
     """Return a primitive and operands that give ``x1 ** x2``, with its dtype and shape."""
-    if x1.__class__ is Array and (x2.__class__ is int or x2.__class__ is float):
-        _, layout = rules.elementwise(ops.POW, x1._layout, x2.__class__)
+    given: Any = x2.__class__
+    if x1.__class__ is Array and (given is int or given is float):
+        _, layout = rules.elementwise(ops.POW, x1._layout, given)
         exponent = x2
     else:
         x1, x2 = as_operands("pow", (x1, x2))

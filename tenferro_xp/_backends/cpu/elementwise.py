@@ -62,7 +62,7 @@ def _nextafter(x1: HostArray, x2: HostArray) -> Any:
 
 
 def _pow(x1: HostArray, x2: HostArray) -> Any:
-    result = np.asarray(np.power(x1, x2))
+    result = np.asarray(np.sqrt(x1) if x2.ndim == 0 and x2 == 0.5 else np.power(x1, x2))
     # For an exponent of 0.5 that repeats, NumPy takes sqrt, which is wrong at -0 and -inf.
     if result.dtype.kind == "f" and (x2.size == 1 or 0 in x2.strides):
         halves = x2[tuple(slice(None if step else 1) for step in x2.strides)] == 0.5
