@@ -30,7 +30,7 @@ def test_one_axis(device, name):
 
 @pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn"])
 def test_several_axes(device, name):
-    a = noise((3, 4, 5, 6), "float64" if name in REAL_INPUT else "complex128")
+    a = noise((3, 4, 5, 8), "float64" if name in REAL_INPUT else "complex128")
     for axes in [None, (0, 1), (1, 0), (1, 2), (3, 0), (1, 2, 3), (2, 3, 0, 1)]:
         check(name, a, axes=axes)
     for s in [(2, 9), (1, 4), (4, 1), (1, 1), (-1, 3)]:
@@ -85,7 +85,7 @@ def test_frequencies_and_shifts(device):
 
 
 def test_one_plan_serves_leading_or_trailing_axes(gpu, always_fuse):
-    x = xp.asarray(noise((4, 6, 8), "complex64"))
+    x = xp.asarray(noise((4, 6, 32), "complex64"))
     for view, axes in [(x, None), (x, (0, 1)), (x, (0,)), (x.mT, (1, 2))]:
         with xp.profile() as run:
             xp.evaluate(xp.fft.fftn(view, axes=axes))

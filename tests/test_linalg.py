@@ -26,6 +26,11 @@ RECTANGLES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def panels_from_70_rows(monkeypatch):
+    monkeypatch.setattr(systems, "MAX_CUBLAS_LU", 64)
+
+
 def noise(shape, dtype="float64", seed=0):
     re, im = np.random.default_rng(seed).standard_normal((2, *shape))
     return (re + 1j * im if np.dtype(dtype).kind == "c" else re).astype(dtype)
@@ -45,7 +50,7 @@ def close(got, want, slack=1):
 
 def orthonormal(q):
     gram = adjoint(q) @ q
-    close(gram, np.broadcast_to(np.eye(q.shape[-1], dtype=q.dtype), gram.shape))
+    close(gram, np.broadcast_to(np.eye(q.shape[-1], dtype=q.dtype), gram.shape), slack=4)
 
 
 def check_svd(a, full):

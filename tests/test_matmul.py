@@ -20,12 +20,12 @@ def check(got, want):
 @pytest.mark.parametrize(
     ("left", "right"),
     [
-        ((11,), (11,)), ((11,), (11, 12)), ((12, 11), (11,)), ((11,), (3, 11, 12)),
-        ((3, 12, 11), (11,)), ((10, 11), (11, 12)), ((3, 10, 11), (11, 12)),
-        ((10, 11), (3, 11, 12)), ((10, 11), (3, 11, 1)), ((3, 10, 11), (3, 11, 12)),
-        ((2, 1, 10, 11), (3, 11, 12)), ((2, 3, 1, 11), (2, 1, 11, 12)), ((50, 3, 3), (50, 3, 3)),
+        ((17,), (17,)), ((17,), (17, 12)), ((12, 17), (17,)), ((17,), (3, 17, 12)),
+        ((3, 12, 17), (17,)), ((10, 17), (17, 12)), ((3, 10, 17), (17, 12)),
+        ((10, 17), (3, 17, 12)), ((10, 17), (3, 17, 1)), ((3, 10, 17), (3, 17, 12)),
+        ((2, 1, 10, 17), (3, 17, 12)), ((2, 3, 1, 17), (2, 1, 17, 12)), ((50, 3, 3), (50, 3, 3)),
         ((40, 3), (3, 2)), ((2, 3), (3, 40)), ((12, 1), (1, 12)), ((1, 1), (1, 1)),
-        ((0, 11), (11, 12)), ((10, 0), (0, 12)), ((0, 10, 11), (11, 12)), ((0,), (0,)),
+        ((0, 17), (17, 12)), ((10, 0), (0, 12)), ((0, 10, 17), (17, 12)), ((0,), (0,)),
     ],
 )  # fmt: skip
 def test_matmul_broadcasts_like_numpy(device, left, right):
@@ -45,18 +45,18 @@ def test_matmul_keeps_or_promotes_dtypes(device, dtypes):
 
 
 VIEWS = [
-    lambda ns, x: x[:2, :12, :12],
-    lambda ns, x: x[1:3, 1:13, 3:15].mT,
+    lambda ns, x: x[:2, :18, :18],
+    lambda ns, x: x[1:3, 1:19, 3:21].mT,
     lambda ns, x: x[::2, ::2, ::2],
-    lambda ns, x: x[:1:-1, :12, :12],
-    lambda ns, x: x[0, 11::-1, :12],
-    lambda ns, x: ns.broadcast_to(x[0, :1, :12], (2, 12, 12)),
-    lambda ns, x: ns.permute_dims(x[:, :12, :12], (1, 2, 0))[..., 0],
+    lambda ns, x: x[:1:-1, :18, :18],
+    lambda ns, x: x[0, 17::-1, :18],
+    lambda ns, x: ns.broadcast_to(x[0, :1, :18], (2, 18, 18)),
+    lambda ns, x: ns.permute_dims(x[:, :18, :18], (1, 2, 0))[..., 0],
 ]
 
 
 def test_matmul_takes_any_strides(device):
-    a = whole((4, 24, 24))
+    a = whole((4, 36, 36))
     x = xp.asarray(a)
     for first in VIEWS:
         for second in VIEWS:
@@ -81,12 +81,12 @@ def test_float32_products_use_every_bit(device):
 
 @pytest.mark.real_gpu
 def test_matmul_of_more_than_65535_matrices(gpu):
-    a = whole((70_000, 9, 9), "float32")
+    a = whole((70_000, 17, 17), "float32")
     check(xp.asarray(a) @ xp.asarray(a), a @ a)
 
 
 def test_views_reach_blas_without_a_copy(gpu, always_fuse):
-    x = xp.asarray(whole((4, 24, 24)))
+    x = xp.asarray(whole((4, 36, 36)))
     for a, b in [(x[0].T, x[1, :, 2:20]), (x, x[0].T), (x[::2].mT, x[1::2, :, :10])]:
         with xp.profile() as run:
             xp.evaluate(a @ b)
@@ -118,7 +118,7 @@ def test_tensordot(device, axes):
     [
         ("ii", [(4, 4)]), ("ii->i", [(4, 4)]), ("ba", [(3, 4)]), ("...i->...", [(2, 3, 4)]),
         ("ij,jk", [(9, 10), (10, 11)]), ("i,j->ji", [(3,), (4,)]), ("ij,ij->i", [(3, 4), (3, 4)]),
-        ("bij, bkj -> kbi", [(2, 9, 10), (2, 11, 10)]), ("ijk,jl->l", [(2, 3, 4), (3, 5)]),
+        ("bij, bkj -> kbi", [(2, 9, 20), (2, 11, 20)]), ("ijk,jl->l", [(2, 3, 4), (3, 5)]),
         ("...ij,...jk", [(2, 1, 3, 4), (5, 4, 2)]), ("ij,ij->j", [(1, 4), (3, 4)]),
         (",i", [(), (3,)]), ("ij,jk", [(2, 0), (0, 3)]), ("iij,jk->ik", [(3, 3, 4), (4, 2)]),
         ("ij,jk,kl,l->i", [(3, 4), (4, 5), (5, 6), (6,)]),

@@ -17,6 +17,8 @@ from tenferro_xp._core.op import Op
 
 # From this many elements, half a transform of real input and its mirror image beat a complex one.
 MIN_MIRRORED = 1 << 18
+# With fewer transforms side by side, reading them in place is slower than transposing first.
+MIN_INTERLEAVED = 32
 
 _complex = memoize(to_complex)
 
@@ -154,13 +156,15 @@ def _arrange(
 ) -> tuple[Layout | None, Form, Layout]:
     """Return the view to copy first, if any, then the form and the view of its result.
 
-    The axes stay in memory order if the primitive allows that; otherwise they move to the end.
+    The axes stay in memory order if the primitive is fast that way; otherwise they move to the end.
     """
     order = [k for k in memory_order(x) if x.shape[k] > 1]
     moved = [k for k in order if k in axes]
     if halved := op in (RFFT, IRFFT):
         moved.sort(key=lambda k: k == axes[-1])
-    if x.backend.defers and (halved or order[: len(moved)] != moved):
+    inner = math.prod([x.shape[k] for k in order[len(moved) :]])
+    strided = not halved and order[: len(moved)] == moved and inner >= MIN_INTERLEAVED
+    if x.backend.defers and not strided:
         order = [k for k in order if k not in axes] + moved
     shape = lengths if op is IRFFT else _halved(x.shape, axes[-1]) if op is RFFT else x.shape
     stored = tuple(shape[k] for k in order)

@@ -20,6 +20,8 @@ from tenferro_xp._graph.rules import check_one_device
 # With an operand no larger than this both ways, a product is bound by memory and wastes nearly all
 # of a BLAS tile, so it is a sum that fuses.
 MAX_TINY_SIDE = 8
+# So is a stack of products with no side longer than this, since each has a tile to itself.
+MAX_STACKED_SIDE = 16
 # Matrices with fewer rows are worth copying into one tall matrix, if they share the other operand.
 MIN_BATCHED_ROWS = 32
 
@@ -92,7 +94,7 @@ def _plan_deferred(result: Layout, a: Layout, b: Layout) -> _Product:
         b = b.view((*stack[:kept], k, n), b.strides[:kept] + b.strides[-2:], b.offset)
     elif m < MIN_BATCHED_ROWS:
         return _Product(result, a, b, finish=lambda x, y: matmul(copy(x, order="C"), y))
-    if m == 1 or max(k, m) <= MAX_TINY_SIDE:
+    if m == 1 or max(k, m) <= MAX_TINY_SIDE or (kept and max(m, k, n) <= MAX_STACKED_SIDE):
         return _as_sum(result, a, b)
     left, right = _as_batch(a), _as_batch(b)
     if left and right:

@@ -278,7 +278,7 @@ def gesvdp(handle, params, job, economy, m, n, kind, a, lda, *rest):
     a = matrices(a, kind, m, n, lda, 1)
     s = _svd(a, 1, not economy, rest[:2], job and rest[2:5], rest[5:8], adjoint=False)[0]
     # The library perturbs a nearly singular matrix, and says by how much.
-    error = 1e-3 * s[0] * (s[-1] < 1e-6 * s[0])
+    error = 1e-3 * s[0] * (s[-1] < 100 * np.finfo(s.dtype).eps * s[0])
     vector(rest[1], rest[0], n)[:] += error
     vector(rest[-1], "f8")[0] = error
     _finish(rest[9:-1], 0)

@@ -1,7 +1,9 @@
-// A dense copy of a stack, perhaps scaled down (sign -1) or back up (+1) by its exponents.
+// A dense copy of a stack as Out, perhaps scaled down (sign -1) or back up (+1) by its exponents.
+typedef decltype(Value<Out>::re) Real;
+
 struct Params {
   Source<T> source;
-  T* out;
+  Out* out;
   const int* exponents;
   i64 size, rows, columns, sign;
 };
@@ -12,6 +14,6 @@ extern "C" __global__ void kernel(Params p) {
     Value<T> x = p.source.at(matrix, i, j);
     if (p.sign < 0 && !x.finite()) x = {};
     if (p.sign && p.exponents[matrix]) x = x.scaled(p.sign * (p.exponents[matrix] - EXPONENT_BIAS));
-    x.store(p.out + index);
+    Value<Out>{Real(x.re), Real(x.im)}.store(p.out + index);
   }
 }

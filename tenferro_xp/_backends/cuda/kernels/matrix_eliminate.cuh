@@ -6,7 +6,7 @@ typedef decltype(Value<T>::re) Real;
 
 struct Params {
   T *a, *b;
-  int *pivots, *info;
+  int* pivots;
   i64 count, n, columns, start;
 };
 
@@ -56,10 +56,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) kernel(Params p) {
       if (threadIdx.x == 0) p.pivots[matrix * p.n + j] = (swaps[k] = row) + 1;
       __syncthreads();
       Value<T> pivot = value(top[k][k]);
-      if (pivot.re == 0 && pivot.im == 0) {
-        if (threadIdx.x == 0) p.info[matrix] = j + 1;
-        continue;
-      }
+      if (pivot.re == 0 && pivot.im == 0) continue;
       // A thread keeps to the rows that it searches, so the next search needs no barrier.
       for (int i = threadIdx.x; i < p.n; i += THREADS) {
         if (i <= j) continue;

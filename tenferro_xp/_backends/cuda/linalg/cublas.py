@@ -161,10 +161,10 @@ def solve_upper(factors: Stack, b: Stack) -> None:
         _call(b, "trsmBatched", "piiiiiippipii", *args)
 
 
-def factor_lu(a: Stack, info: Stack) -> Stack:
+def factor_lu(a: Stack) -> Stack:
     """Overwrite ``a`` with its LU factors, and return the int32 pivots."""
     n = a.rows
-    pivots = a.new(n, 1, dtypes.INT32)
+    pivots, info = a.new(n, 1, dtypes.INT32), a.new(1, 1, dtypes.INT32)
     for count, matrices, swaps, status in pieces(MAX_BATCH, a.pointers(), pivots, info):
         _call(a, "getrfBatched", "pipippi", n, matrices, n, swaps, status, count)
     return pivots

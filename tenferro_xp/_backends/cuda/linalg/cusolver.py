@@ -8,8 +8,6 @@ from __future__ import annotations
 import ctypes
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from tenferro_xp._backends.cuda.linalg.cublas import FILL_LOWER, PLAIN
 from tenferro_xp._backends.cuda.linalg.library import DATA_TYPES, LETTERS, Library, per_runtime
 from tenferro_xp._backends.cuda.linalg.stack import MAX_BATCH, Stack, pieces
@@ -33,7 +31,6 @@ MAX_BATCHED_JACOBI = 32  # All that gesvdjBatched takes.
 # syevBatched wants much scratch for each matrix, however small, and indexes with 32 bits.
 MAX_EIGH_BATCH = 4096
 MAX_EIGH_ELEMENTS = 1 << 26
-MAX_PERTURBATION = 0
 
 
 class _Context(NamedTuple):
@@ -96,10 +93,10 @@ def _typed(
     )
 
 
-def factor_lu(a: Stack, info: Stack) -> Stack:
+def factor_lu(a: Stack) -> Stack:
     """Return the int64 pivots."""
     n, kind = a.rows, DATA_TYPES[a.dtype]
-    pivots = a.new(n, 1, dtypes.INT64)
+    pivots, info = a.new(n, 1, dtypes.INT64), a.new(1, 1, dtypes.INT32)
     for _, matrix, swaps, status in pieces(1, a, pivots, info):
         _generic(a, "getrf", "llipl", (n, n, kind, matrix, n), status, pivots=swaps)
     return pivots
@@ -189,8 +186,10 @@ def svd_jacobi(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack]:
     return u.corner(m, width), s, v.H
 
 
-def svd_polar(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack] | None:
-    """By polar decomposition. None if that had to perturb a matrix, and so lost accuracy."""
+def svd_polar(
+    a: Stack, info: Stack, width: int, tolerance: float
+) -> tuple[Stack, Stack, Stack] | None:
+    """By polar decomposition. None if that had to perturb a matrix by more than ``tolerance``."""
     m, n, kind = a.rows, a.columns, DATA_TYPES[a.dtype]
     u, s, v = _svd_results(a, max(width, n))
     error = ctypes.c_double()
@@ -198,7 +197,7 @@ def svd_polar(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack] |
         front = width > 0, width <= n, m, n, kind, matrix, m, DATA_TYPES[s.dtype], values
         args = *front, kind, left, m, kind, right, n
         _generic(a, "gesvdp", "iilliplipiplipl", args, status, error=ctypes.addressof(error))
-        if error.value > MAX_PERTURBATION * float(np.finfo(a.dtype).eps):
+        if error.value > tolerance:
             return None
     return u, s, v.H
 

@@ -4,10 +4,13 @@ The iterative solvers may overflow, or never end, on extreme input. So each matr
 power of two, which is exact, and what is not finite is flagged and replaced before they see it.
 """
 
+import numpy as np
+
 from tenferro_xp._backends.cuda.linalg import cublas, cusolver, qr
 from tenferro_xp._backends.cuda.linalg.stack import ALL, HERMITIAN, Stack, any_flag, launch
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.linalg import EIG, EIGH, SVDVALS
+from tenferro_xp._core.dtypes import FLOAT64, promote, to_real
 from tenferro_xp._core.form import Form
 
 # From this many rows for each column, it is faster to decompose the R of a QR factorization.
@@ -81,4 +84,17 @@ def _svd(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack]:
         return cusolver.svd_bidiagonal(a, info, width)
     if width and n <= MAX_JACOBI:
         return cusolver.svd_jacobi(a, info, width)
-    return cusolver.svd_polar(a.copy(), info, width) or cusolver.svd_bidiagonal(a, info, width)
+    return _svd_polar(a, info, width) or cusolver.svd_bidiagonal(a, info, width)
+
+
+def _svd_polar(a: Stack, info: Stack, width: int) -> tuple[Stack, Stack, Stack] | None:
+    """Always in double precision: in single, even a random matrix is perturbed beyond use."""
+    # The largest singular value of a normalized matrix is at least 1/2.
+    tolerance, wide = float(np.finfo(a.dtype).eps) / 2, promote(a.dtype, FLOAT64)
+    found = cusolver.svd_polar(a.copy(dtype=wide), info, width, tolerance)
+    if found is None or wide is a.dtype:
+        return found
+    u, s, vh = found
+    if width:
+        u, vh = u.copy(dtype=a.dtype), vh.copy(dtype=a.dtype)
+    return u, s.copy(dtype=to_real(a.dtype)), vh

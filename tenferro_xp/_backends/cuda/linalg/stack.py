@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -26,6 +27,12 @@ MAX_BATCH = 65_535
 ALL, LOWER, UPPER, HERMITIAN = range(4)
 
 
+@functools.cache
+def _source(name: str, dtype: DType, out: DType) -> str:
+    types = f"typedef {c_type(dtype)} T;\ntypedef {c_type(out)} Out;"
+    return f'#include "matrix.cuh"\n{types}\n#include "matrix_{name}.cuh"\n'
+
+
 def launch(
     runtime: Runtime,
     name: str,
@@ -34,9 +41,10 @@ def launch(
     format: str,
     *args: Any,
     threads: int = THREADS,
+    out: DType | None = None,
 ) -> None:
     """Run kernels/matrix_<name>.cuh with a thread for each of ``items``, within reason."""
-    source = f'#include "matrix.cuh"\ntypedef {c_type(dtype)} T;\n#include "matrix_{name}.cuh"\n'
+    source = _source(name, dtype, dtype if out is None else out)
     blocks = min(-(-items // threads), BLOCKS_PER_MULTIPROCESSOR * runtime.multiprocessors)
     runtime.launch(f"matrix_{name}", source, blocks, threads, format, *args)
 
@@ -96,17 +104,18 @@ class Stack(NamedTuple):
         keep: int = ALL,
         shape: tuple[int, int] | None = None,
         scale: tuple[Stack, int] | None = None,
+        dtype: DType | None = None,
     ) -> Stack:
         """Return a copy that lies by columns, filled up to ``shape`` from an identity matrix.
 
         With ``scale``, each matrix is multiplied by 2 to the power of (its exponent times a sign),
-        and what is not finite becomes 0.
+        and on the way down what is not finite becomes 0.
         """
-        out = self.new(*(shape or (self.rows, self.columns)))
+        out = self.new(*(shape or (self.rows, self.columns)), dtype)
         exponents, sign = (scale[0].ptr, scale[1]) if scale else (0, 0)
         items = out.batch * out.rows * out.columns
-        tail = out.ptr, exponents, items, out.rows, out.columns, sign
-        launch(self.runtime, "copy", self.dtype, items, "P5q2iPP4q", *self._reading(keep), *tail)
+        args = *self._reading(keep), out.ptr, exponents, items, out.rows, out.columns, sign
+        launch(self.runtime, "copy", self.dtype, items, "P5q2iPP4q", *args, out=out.dtype)
         return out
 
     def exponents(self, keep: int, failed: Stack) -> Stack:
