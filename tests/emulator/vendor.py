@@ -12,6 +12,7 @@ import traceback
 import numpy as np
 
 from tenferro_xp._backends.cuda.linalg import library
+from tenferro_xp._backends.cuda.linalg.stack import MAX_BATCH
 
 DTYPES = {0: "f4", 1: "f8", 2: "f2", 4: "c8", 5: "c16", "S": "f4", "D": "f8", "C": "c8", "Z": "c16"}
 INTERNAL_ERRORS = {"cuBLAS": 14, "cuSOLVER": 7, "cuFFT": 5}
@@ -91,12 +92,14 @@ def _create(handle):
 
 
 def _generic_size(*args):
-    for size in args[-2:] if args[-1] >> 32 else args[-3:-1]:  # A count may follow the pointers.
+    for size in (
+        args[-2:] if args[-1] > MAX_BATCH else args[-3:-1]
+    ):  # A count may follow the pointers.
         vector(size, "u8")[0] = WORKSPACE
 
 
 def _typed_size(kind, *args):
-    sizes = [p for p in args[-3:] if p >> 32]  # Settings and a count, both small, may follow.
+    sizes = [p for p in args[-3:] if p > MAX_BATCH]  # Settings and a count, both small, may follow.
     vector(sizes[-1], "i4")[0] = WORKSPACE
 
 

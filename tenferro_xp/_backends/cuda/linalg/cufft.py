@@ -64,7 +64,8 @@ def _plans(runtime: Runtime) -> dict[_Key, _Plan]:
 
 def _plan(runtime: Runtime, key: _Key) -> _Plan:
     plans = _plans(runtime)
-    plan = plans[key] = plans.pop(key, None) or making_room(runtime, lambda: _Plan(runtime, key))
+    plan = plans.pop(key) if key in plans else making_room(runtime, lambda: _Plan(runtime, key))
+    plans[key] = plan
     if len(plans) > MAX_PLANS:
         del plans[next(iter(plans))]
     return plan

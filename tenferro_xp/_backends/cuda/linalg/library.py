@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tenferro_xp._core import dtypes, events
+from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.errors import BackendFailure
 
 if TYPE_CHECKING:
@@ -29,14 +30,19 @@ C_TYPES: dict[str, Any] = {
 }
 
 # cudaDataType, and the letter that BLAS puts in the name of a function.
-DATA_TYPES = {
+DATA_TYPES: dict[DType, int] = {
     dtypes.FLOAT32: 0,
     dtypes.FLOAT64: 1,
     dtypes.FLOAT16: 2,
     dtypes.COMPLEX64: 4,
     dtypes.COMPLEX128: 5,
 }
-LETTERS = {dtypes.FLOAT32: "S", dtypes.FLOAT64: "D", dtypes.COMPLEX64: "C", dtypes.COMPLEX128: "Z"}
+LETTERS: dict[DType, str] = {
+    dtypes.FLOAT32: "S",
+    dtypes.FLOAT64: "D",
+    dtypes.COMPLEX64: "C",
+    dtypes.COMPLEX128: "Z",
+}
 
 _CURE = 'pip install --upgrade "cupy-cuda13x[ctk]" (or "cupy-cuda12x[ctk]" for CUDA 12)'
 

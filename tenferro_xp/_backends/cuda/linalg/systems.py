@@ -34,7 +34,7 @@ def _eliminate(a: Stack, b: Stack | None) -> Stack:
     if batched and a.rows + (b.columns // 2 if b else 0) > MAX_CUBLAS_LU:
         return _eliminate_by_panels(a, b)
     library = cublas if batched else cusolver
-    pivots = library.factor_lu(a)
+    pivots: Stack = library.factor_lu(a)
     if b:
         library.solve_lu(a, pivots, b)
     return pivots
