@@ -26,7 +26,9 @@ def run(program, *inputs, rtol=2e-4):
         results = results if isinstance(results, tuple) else (results,)
         xp.evaluate(*results)
     expected = program(np, *[x.copy() for x in inputs])
-    for got, want in zip(results, expected if isinstance(expected, tuple) else [expected], strict=True):
+    for got, want in zip(
+        results, expected if isinstance(expected, tuple) else [expected], strict=True
+    ):
         assert_allclose(np.asarray(got), want, rtol=rtol, atol=rtol, strict=True)
     return profile.kernels
 
@@ -68,9 +70,7 @@ def test_two_results_share_one_kernel():
     assert (len(kernels), moved(kernels)) == (1, 5 * 8 * N)
 
 
-@pytest.mark.parametrize(
-    ("program", "written"), [(softmax, N), (layer_norm, N), (logsumexp, ROWS)]
-)
+@pytest.mark.parametrize(("program", "written"), [(softmax, N), (layer_norm, N), (logsumexp, ROWS)])
 def test_a_row_stays_on_chip(program, written):
     kernels = run(program, noise(ROWS, COLUMNS))
     assert (len(kernels), moved(kernels)) == (1, 4 * (N + written))
@@ -79,7 +79,9 @@ def test_a_row_stays_on_chip(program, written):
 @pytest.mark.parametrize("axis", [None, 0, 1])
 def test_sibling_reductions_share_a_pass(axis):
     def summary(ns, x):
-        return tuple(f(y, axis=axis) for f, y in [(ns.min, x), (ns.max, x), (ns.sum, x * x), (ns.argmax, x)])
+        return tuple(
+            f(y, axis=axis) for f, y in [(ns.min, x), (ns.max, x), (ns.sum, x * x), (ns.argmax, x)]
+        )
 
     kernels = run(summary, noise(ROWS, COLUMNS))
     assert len(kernels) == 1
@@ -109,7 +111,9 @@ def test_all_pairs_forces_are_one_kernel():
         lambda xp, x: x[2:, 1:-1] + x[:-2, 1:-1] - 2 * x[1:-1, 2:],
         lambda xp, x: xp.roll(x, 1, axis=0) + xp.roll(x, -3, axis=1) - x,
         lambda xp, x: xp.concat([x[:, :100] * 2, xp.exp(x[:, 100:])], axis=1) + 1,
-        lambda xp, x: xp.flip(x * 2, axis=1)[::-1] + xp.reshape(xp.arange(N, dtype=x.dtype), x.shape),
+        lambda xp, x: (
+            xp.flip(x * 2, axis=1)[::-1] + xp.reshape(xp.arange(N, dtype=x.dtype), x.shape)
+        ),
         lambda xp, x: xp.tril(x) + xp.eye(ROWS, COLUMNS, dtype=x.dtype),
         lambda xp, x: xp.reshape((x + 1).T, (-1,)) * 2,
     ],

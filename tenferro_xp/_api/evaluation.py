@@ -27,8 +27,9 @@ def synchronize(*arrays: Array) -> None:
         evaluate(*arrays)
     else:
         evaluate_all()
-    for backend in {x._layout.backend for x in arrays} or list(in_use):
-        backend.synchronize()
+    for backend in {x._layout.backend for x in arrays} or [x() for x in in_use[:]]:
+        if backend:
+            backend.synchronize()
 
 
 def explain(*arrays: Array) -> Explanation:
@@ -51,9 +52,8 @@ def profile() -> Iterator[Profile]:
 
 
 def _nodes(name: str, arrays: tuple[Array, ...]) -> list[Node]:
-    for x in arrays:
-        if not isinstance(x, Array):
-            raise TypeError(
-                f"{name}: expected arrays, not {type(x).__name__}; unpack a sequence with *"
-            )
-    return [x._storage.node for x in arrays]
+    try:
+        return [x._storage.node for x in arrays]
+    except AttributeError as error:
+        given = type(error.obj).__name__
+        raise TypeError(f"{name}: expected arrays, not {given}; unpack a sequence with *") from None

@@ -3,6 +3,7 @@
 `unary` and `binary` are most of what a small program costs, so they spell out their common cases.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +30,11 @@ _elementwise = rules.elementwise
 
 # A float of smaller magnitude is finite in float32, so a launch can round it without a check.
 _PLAIN_FLOAT = 3e38
-_WEAK_KINDS: dict[type, type] = {float: float, int: int, np.float64: float}
+_WEAK_KINDS: dict[Any, type] = {float: float, int: int, np.float64: float}
+
+MAX_REMEMBERED = 8192
+_forms: dict[Op, dict[Any, dict[Any, tuple[Form, Layout]]]] = {}
+_remembered = itertools.count()
 
 
 def wrap(storage: Storage, layout: Layout) -> Array:
@@ -65,36 +70,65 @@ def emit(form: Form, operands: Sequence[Array | Scalar], layout: Layout) -> Arra
 def unary(op: Op, x: Any) -> Array:
     if x.__class__ is not Array or not x._layout.shape:
         return apply(op, x)
+    try:
+        found = _forms[op][x._layout][None]
+    except KeyError:
+        found = None
     array = _new(Array)
-    form, array._layout = _elementwise(op, x._layout)
+    form, array._layout = found or _remember(op, x._layout, None)
     node = x._storage.node
     array._storage = record(form, (node,), node.depth)
     return array
 
 
 def binary(op: Op, x1: Any, x2: Any) -> Array:
-    if x1.__class__ is not Array:
-        if x2.__class__ is not Array or (kind := _WEAK_KINDS.get(x1.__class__)) is None:
-            return apply(op, x1, x2)
-        form, layout = _elementwise(op, kind, x2._layout)
-        a, b = plain_scalar(x1, form.dtypes[0]), (storage := x2._storage).node
-        depth = b.depth
-    elif x2.__class__ is Array:
-        form, layout = _elementwise(op, x1._layout, x2._layout)
-        a, b = (storage := x1._storage).node, x2._storage.node
-        depth = a.depth if a.depth > b.depth else b.depth
-    elif (kind := _WEAK_KINDS.get(x2.__class__)) is not None:
-        form, layout = _elementwise(op, x1._layout, kind)
-        a, b = (storage := x1._storage).node, plain_scalar(x2, form.dtypes[1])
+    if x1.__class__ is Array:
+        storage, first = x1._storage, x1._layout
+        a = storage.node
         depth = a.depth
+        if x2.__class__ is Array:
+            b, second = x2._storage.node, x2._layout
+            if b.depth > depth:
+                depth = b.depth
+        else:
+            b, second = x2, x2.__class__
+    elif x2.__class__ is Array:
+        storage, second = x2._storage, x2._layout
+        a, first, b = x1, x1.__class__, storage.node
+        depth = b.depth
     else:
         return apply(op, x1, x2)
+    try:
+        found = _forms[op][first][second]
+    except KeyError:
+        found = None
+    if found is None:
+        if not all(isinstance(x, Layout) or x in _WEAK_KINDS for x in (first, second)):
+            return apply(op, x1, x2)
+        found = _remember(op, first, second)
+    form, layout = found
+    if b is x2:
+        if not (second is float and form.takes_floats and -_PLAIN_FLOAT < b < _PLAIN_FLOAT):
+            b = plain_scalar(b, form.dtypes[1])
+    elif a is x1 and not (
+        first is float and form.takes_floats and -_PLAIN_FLOAT < a < _PLAIN_FLOAT
+    ):
+        a = plain_scalar(a, form.dtypes[0])
     if a is None or b is None or (storage.bounds and not layout.shape):
         return apply(op, x1, x2)
     array = _new(Array)
     array._layout = layout
     array._storage = record(form, (a, b), depth)
     return array
+
+
+def _remember(op: Op, first: Any, second: Any) -> tuple[Form, Layout]:
+    """Put a rule where three look-ups find it, in a third of the time that a memoized call takes."""
+    found = _elementwise(op, *[_WEAK_KINDS.get(x, x) for x in (first, second) if x])
+    if next(_remembered) % MAX_REMEMBERED == 0:
+        _forms.clear()
+    _forms.setdefault(op, {}).setdefault(first, {})[second] = found
+    return found
 
 
 def plain_scalar(value: Any, dtype: DType) -> Any:

@@ -6,49 +6,61 @@ from typing import Any
 import numpy as np
 
 from tenferro_xp._api.arguments import as_operands
-from tenferro_xp._api.primitives import plain_scalar
+from tenferro_xp._api.primitives import describe, plain_scalar
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.elementwise import COPY
-from tenferro_xp._core.dtypes import SCALAR_DEFAULTS, DType, Scalar, convert_scalar
-from tenferro_xp._core.layout import Layout, Shape, memoize
+from tenferro_xp._core.dtypes import FLOAT64, SCALAR_DEFAULTS, DType, Scalar, convert_scalar
+from tenferro_xp._core.layout import Layout, Shape, memoize_exact
 from tenferro_xp._core.op import Op
 from tenferro_xp._graph import rules, writes
 
 
 def assign(target: Array, value: Any) -> None:
     """Do ``target[...] = value``."""
-    if value.__class__ is Array and value._storage is target._storage:
-        check_writable("setitem", target._layout)
-        if value._layout.same_elements(target._layout):  # As `x[key] += y` ends.
-            return
-    write(COPY, target, [as_value(target, value)])
+    if value.__class__ is not Array:
+        return write(COPY, target, [as_value(target, value)])
+    storage, layout = target._storage, target._layout
+    _, plan = _plan(COPY, storage.node.form.result, layout, value._layout)
+    # `x[key] += y` ends by assigning the view to itself.
+    if plan and not (value._storage is storage and value._layout.same_elements(layout)):
+        writes.write(storage, plan, (value._storage,))
 
 
 def update(op: Op, target: Array, operand: Any) -> Array:
     """Do ``target = op(target, operand)`` in place, and return ``target``."""
-    if operand.__class__ is not Array and operand.__class__ not in SCALAR_DEFAULTS:
-        operand = as_operands(op.name, [target, operand])[1]
-    write(op, target, [target, operand])
+    storage, layout, kind = target._storage, target._layout, operand.__class__
+    if kind is Array:
+        _, plan = _plan(op, storage.node.form.result, layout, layout, operand._layout)
+        operand = operand._storage
+    elif kind in SCALAR_DEFAULTS:
+        types, plan = _plan(op, storage.node.form.result, layout, layout, kind)
+        operand = as_input(op, operand, types[1])
+    elif kind is np.float64 and layout.dtype is FLOAT64:
+        return update(op, target, float(operand))
+    else:
+        return update(op, target, as_operands(op.name, [target, operand])[1])
+    if plan:
+        writes.write(storage, plan, (storage, operand))
     return target
 
 
 def write(op: Op, target: Array, operands: Sequence[Array | Scalar]) -> None:
     """Store the result of an elementwise operation in ``target``."""
-    described: list[Any] = [x._layout if isinstance(x, Array) else x.__class__ for x in operands]
     storage = target._storage
+    described: list[Any] = describe(operands)
     types, plan = _plan(op, storage.node.form.result, target._layout, *described)
     inputs = [
         x._storage if isinstance(x, Array) else as_input(op, x, dtype)
         for x, dtype in zip(operands, types, strict=False)
     ]
-    if plan is not None:
+    if plan:
         writes.write(storage, plan, inputs)
 
 
 def as_input(op: Op, value: Scalar, dtype: DType) -> Scalar:
-    plain = plain_scalar(value, dtype) if value.__class__ is float and dtype.kind == "f" else None
-    name = "setitem" if op is COPY else op.name
-    return convert_scalar(name, value, dtype) if plain is None else plain
+    if value.__class__ is float and (plain := plain_scalar(value, dtype)) is not None:
+        return plain  # type: ignore[no-any-return]
+    return convert_scalar("setitem" if op is COPY else op.name, value, dtype)
 
 
 def as_value(target: Array, value: Any) -> Array | Scalar:
@@ -91,7 +103,7 @@ def stretch(name: str, value: Layout, shape: Shape, spare_axes: bool = True) -> 
     return value.permute(range(max(extra, 0), value.ndim)).broadcast(shape)
 
 
-@memoize
+@memoize_exact
 def _plan(
     op: Op, whole: Layout, target: Layout, *operands: rules.Operand
 ) -> tuple[tuple[DType, ...], writes.Write | None]:

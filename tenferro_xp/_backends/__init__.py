@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
-from weakref import WeakSet
+from weakref import ReferenceType, ref
 
 from tenferro_xp._core.backend import Backend
 
-in_use: WeakSet[Backend] = WeakSet()
+in_use: list[ReferenceType[Backend]] = []
 
 
 class Device:
@@ -32,7 +32,7 @@ class Device:
         """Make the one device object of a backend."""
         device = object.__new__(cls)
         device._backend, device._name = backend, name
-        in_use.add(backend)
+        in_use.append(ref(backend, in_use.remove))
         return device
 
     def __str__(self) -> str:

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from tenferro_xp._core.catalog.indexing import BUFFER
-from tenferro_xp._core.dtypes import DType
+from tenferro_xp._core.dtypes import FLOAT32, FLOAT64, DType
 from tenferro_xp._core.layout import Layout
 from tenferro_xp._core.op import Op
 
@@ -12,7 +12,16 @@ from tenferro_xp._core.op import Op
 class Form:
     """Interned like a layout, by `make_form`. The catalog says what each op's ``params`` are."""
 
-    __slots__ = ("dtypes", "op", "operands", "params", "result", "results", "stored")
+    __slots__ = (
+        "dtypes",
+        "op",
+        "operands",
+        "params",
+        "result",
+        "results",
+        "stored",
+        "takes_floats",
+    )
 
     def __init__(
         self,
@@ -27,6 +36,7 @@ class Form:
         self.operands = operands
         # What each operand is cast to, then what the op yields, which is cast to the result's dtype.
         self.dtypes = dtypes
+        self.takes_floats = bool(dtypes) and dtypes[0] in (FLOAT32, FLOAT64)
         # Always contiguous. Only a routine that runs at its call has more than one.
         self.results = results
         self.result = results[0]

@@ -13,8 +13,10 @@ SCALAR = Op("scalar", family=Family.INDEXING)  # The scalar in `slot`.
 CONSTANT = Op("constant", family=Family.INDEXING)  # The integer `extent`.
 POSITION = Op("position", family=Family.INDEXING)  # The value of `at`.
 GUARD = Op("guard", family=Family.INDEXING)  # Whether 0 <= `at` < `extent`.
-LOAD = Op("load", family=Family.INDEXING)  # (*guards): `slot` at `at`, where all guards hold.
-LOOKUP = Op("lookup", family=Family.INDEXING)  # (distance, *guards): the same at `at + distance`.
+# (*guards): `slot` at `at`, where all guards hold. If it has an `extent`, its first argument is a
+# distance to add to `at`: a multiple of that, which depends on no memory.
+LOAD = Op("load", family=Family.INDEXING)
+LOOKUP = Op("lookup", family=Family.INDEXING)  # The same, always with a distance, from anywhere.
 STORE = Op("store", family=Family.INDEXING)  # (value): to `slot` at `at`.
 WRAP = Op("wrap", arity=2)  # (i, extent): i counted from the end if negative, and kept in range.
 
@@ -32,7 +34,7 @@ class Instruction(NamedTuple):
     args: tuple[int, ...] = ()  # Earlier instructions.
     at: Affine | None = None
     slot: int = -1  # Which of the plan's addresses and scalars.
-    extent: int = 0  # For a LOOKUP, a divisor of every distance.
+    extent: int = 0
 
 
 class Rows(NamedTuple):

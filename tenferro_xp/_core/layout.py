@@ -20,6 +20,8 @@ MAX_BYTES = 2**63 - 1
 # Whatever depends only on layouts is worked out once: a program meets few, over and over.
 # `typed` keeps a faulty `axis=1.0` from finding the answer for `axis=1`.
 memoize = lru_cache(maxsize=4096, typed=True)
+# For arguments that have been checked: it is quicker.
+memoize_exact = lru_cache(maxsize=4096)
 
 
 class Layout:

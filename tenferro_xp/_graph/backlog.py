@@ -1,9 +1,11 @@
 """All pending work that arrays still hold, and the checks that keep it bounded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import call
 from weakref import ReferenceType, ref
 
 from tenferro_xp._core.catalog.indexing import BUFFER
+from tenferro_xp._graph.costs import is_routine, rows_of
 from tenferro_xp._graph.inline import MAX_PENDING_BYTES
 from tenferro_xp._graph.node import Node, Storage
 from tenferro_xp._graph.trace import Graph, trace
@@ -20,8 +22,7 @@ def pending_nodes() -> list[Node]:
     """Return the pending value of each live storage, oldest first. The caller holds the lock."""
     global review_at
     seen = len(recent)  # Other threads may append meanwhile.
-    live = filter(None, [reference() for reference in recent[:seen]])
-    storages = dict.fromkeys([storage for storage in live if storage.node.inputs])
+    storages = {x: None for x in map(call, recent[:seen]) if x and x.node.inputs}
     recent[:seen] = map(ref, storages)
     review_at = len(storages) + REVIEW_PERIOD
     return [storage.node for storage in storages]
@@ -57,10 +58,21 @@ def hoarders(targets: Sequence[Node]) -> list[Node]:
         for source, _ in graph.arrays(slot)
         if not graph.held[source] and (source in computed or graph.forms[source].op is BUFFER)
     }
-    if sum(graph.forms[slot].result.nbytes for slot in orphans) <= MAX_PENDING_BYTES:
-        return []
-    readers = graph.descendants(orphans) - computed
-    return [nodes[slot] for slot in sorted(readers) if slot < graph.targets]
+    if _nbytes(graph, orphans) > MAX_PENDING_BYTES:
+        readers = sorted(graph.descendants(orphans) - computed)
+        return [nodes[slot] for slot in readers if slot < graph.targets]
+    # What would be stored only for another value's sake is better spent on that value itself.
+    fresh = orphans.intersection(graph.pending)
+    readers = sorted(slot for slot in graph.descendants(fresh) - computed if slot < graph.targets)
+    extra = [graph.forms[slot] for slot in graph.ancestors(readers, stop=computed) - computed]
+    is_light = not any(is_routine(form) or rows_of(form) for form in extra)
+    if is_light and _nbytes(graph, readers) <= _nbytes(graph, fresh):
+        return [nodes[slot] for slot in readers]
+    return []
+
+
+def _nbytes(graph: Graph, slots: Iterable[int]) -> int:
+    return sum(graph.forms[slot].result.nbytes for slot in slots)
 
 
 def _graph_of(nodes: list[Node]) -> Graph:

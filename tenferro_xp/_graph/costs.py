@@ -29,6 +29,8 @@ TINY_AXIS = 4
 # A held value that was computed and not kept is stored the next time. Reading a part counts as 1.
 WHOLE_PASS = 4
 
+SHARED = "read by several kernels"
+
 
 @memoize
 def unrolled_length(form: Form) -> int:
@@ -120,7 +122,7 @@ class Costs:
         # The kernel of one reader can store it on the way, without a launch.
         recompute += (len(per_root) - 1) * sum(cone.sources.values()) * BYTE
         store = len(per_root) * result.nbytes * BYTE
-        return "read by several kernels" if recompute > store else None
+        return SHARED if recompute > store else None
 
     def passes_if_left(self, slot: int, reads: Collection[tuple[int, Access]]) -> int | None:
         """Return what leaving a held node pending counts against it; None if it should be kept."""

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from tenferro_xp._core.backend import Backend
+from tenferro_xp._core.form import Form
 from tenferro_xp._graph import backlog, settings
 from tenferro_xp._graph.costs import WHOLE_PASS, is_small
 from tenferro_xp._graph.inline import MAX_PENDING_BYTES
 from tenferro_xp._graph.node import Node, lock
 from tenferro_xp._graph.plan import Plan
 from tenferro_xp._graph.planner import make_plan
+from tenferro_xp._graph.recognizer import Recognizer, make_recognizer
 from tenferro_xp._graph.trace import Graph, Key, trace
 
 # A compilation costs as much as ten thousand launches, and much small work never comes again.
 RUNS_BEFORE_FUSING = 2
 MAX_TARGETS = 256  # Of one plan, since parts of planning are quadratic in its kernels.
+USES_BEFORE_RECOGNIZING = 3
+MAX_RECOGNIZERS, MAX_RECURRING_FORMS = 4, 1024
 MAX_CACHED_WORDS = 1 << 20  # In the keys of each cache.
 # What pending work keeps alive is counted each time that this much has been allocated.
 REVIEW_BYTES = MAX_PENDING_BYTES // 8
@@ -40,18 +44,23 @@ class Cache(dict[Key, T]):
         return value
 
 
-class Route(NamedTuple):
+@dataclass(slots=True)
+class Route:
     """What to do for a trace before its plan runs: skip into buffers, and merge equal nodes."""
 
     plan: Plan
-    shifts: list[tuple[int, int]]
+    shifts: dict[int, int]
     rewirings: list[tuple[int, int, int]]
+    uses: int = 0
+    recognize: Recognizer | None = None
 
 
 # A trace finds its route in one look-up. Traces that differ only in reference counts, or in where
 # their views start, share a plan; until there is one, the entry counts the runs.
 _routes: Cache[Route] = Cache()
 _plans: Cache[Plan | int] = Cache()
+# By the form of the first target: the recurring routes to try before tracing at all.
+_recurring: dict[Form, list[tuple[Recognizer, Route]]] = {}
 _allocated = 0
 
 
@@ -65,15 +74,11 @@ def evaluate(node: Node) -> None:
 
 def evaluate_together(nodes: Iterable[Node]) -> None:
     with lock:
-        by_backend: dict[Backend, list[Node]] = {}
-        for node in dict.fromkeys(nodes):
-            if node.inputs:
-                by_backend.setdefault(node.form.result.backend, []).append(node)
-        for targets in by_backend.values():
-            while targets:
-                if some := [node for node in targets[:MAX_TARGETS] if node.inputs]:
-                    _evaluate(some)
-                del targets[:MAX_TARGETS]
+        rest = [node for node in dict.fromkeys(nodes) if node.inputs]
+        while rest:
+            backend = rest[0].form.result.backend
+            _evaluate([x for x in rest[:MAX_TARGETS] if x.form.result.backend is backend])
+            rest = [node for node in rest if node.inputs]
 
 
 def note_allocation(nbytes: int) -> None:
@@ -86,33 +91,50 @@ def note_allocation(nbytes: int) -> None:
             evaluate_together(backlog.hoarders([]))
 
 
-def _evaluate(nodes: list[Node], reviewed: bool = False) -> None:
-    """Evaluate distinct pending nodes of one backend. The list is used up."""
+def _evaluate(targets: list[Node], reviewed: bool = False) -> None:
+    """Evaluate distinct pending nodes of one backend."""
     global _allocated
-    targets = len(nodes)
-    key, values = trace(nodes)
-    route = _routes.get(key) or _find_route(key, nodes)
-    if route is None:
-        return
-    plan, shifts, rewirings = route
-    if rewirings:
-        _rewire(nodes, rewirings)
+    for recognize, route in _recurring.get(targets[0].form, ()):  # noqa: B007
+        if found := recognize(targets):
+            nodes, values = found
+            break
+    else:
+        nodes = targets.copy()
+        key, values = trace(nodes)
+        traced = _routes.get(key) or _find_route(key, nodes)
+        if traced is None:
+            return
+        route = traced
+        _follow(route, key, len(nodes), values)
+    plan = route.plan
+    if route.rewirings:
+        _rewire(nodes, route.rewirings)
     _allocated += plan.allocates
     if _allocated > REVIEW_BYTES and not reviewed:
         _allocated = 0
-        if len(backlog.pending_nodes()) > targets:
-            del nodes[targets:]  # Or they would look held.
-            more = backlog.hoarders(nodes)
+        if len(backlog.pending_nodes()) > len(targets):
+            nodes.clear()  # Or they would look held.
+            more = backlog.hoarders(targets)
             evaluate_together([x for x in more if x.form.result.backend is not plan.backend])
-            nodes += [x for x in more if x.inputs]
-            return _evaluate(nodes, True)
+            return _evaluate([*targets, *[x for x in more if x.inputs]], True)
     if plan.left_pending and (overdue := _overdue(plan, nodes)):
-        nodes[targets:] = overdue
-        return _evaluate(nodes, reviewed)
-    if shifts:
-        for slot, nbytes in shifts:
-            values[slot] += nbytes
+        nodes.clear()
+        return _evaluate(targets + overdue, reviewed)
     plan.run(nodes, values)
+
+
+def _follow(route: Route, key: Key, size: int, values: list[Any]) -> None:
+    """Shift the values of a trace, and make its route quicker to find if it recurs."""
+    for slot, nbytes in route.shifts.items():
+        values[slot] += nbytes
+    route.uses += 1
+    if route.uses >= USES_BEFORE_RECOGNIZING:
+        if route.recognize is None:
+            route.recognize = make_recognizer(Graph(key, size), route.shifts, bool(route.rewirings))
+        if len(_recurring) >= MAX_RECURRING_FORMS:
+            _recurring.clear()
+        others = [entry for entry in _recurring.get(key[1], ()) if entry[1] is not route]
+        _recurring[key[1]] = [(route.recognize, route), *others][:MAX_RECOGNIZERS]
 
 
 def _find_route(key: Key, nodes: list[Node]) -> Route | None:
@@ -133,7 +155,7 @@ def _find_route(key: Key, nodes: list[Node]) -> Route | None:
             return None
         plan = make_plan(graph, shifts)
         _plans.add(essence, plan)
-    return _routes.add(key, Route(plan, list(shifts.items()), rewirings))
+    return _routes.add(key, Route(plan, shifts, rewirings))
 
 
 def runs_unfused(graph: Graph, runs: int) -> bool:
@@ -170,6 +192,7 @@ def _overdue(plan: Plan, nodes: list[Node]) -> list[Node]:
 
 def forget_plans() -> None:
     with lock:
+        _recurring.clear()
         for cache in (_routes, _plans):
             cache.clear()
             cache.words = 0

@@ -6,7 +6,7 @@ import math
 from collections import Counter, defaultdict
 
 from tenferro_xp._core.catalog.indexing import WRITES
-from tenferro_xp._graph.costs import SMALL, is_routine
+from tenferro_xp._graph.costs import SHARED, SMALL, is_routine
 from tenferro_xp._graph.inline import MAX_OPS, MAX_WORDS, Root
 from tenferro_xp._graph.space import Space
 from tenferro_xp._graph.trace import Graph
@@ -35,6 +35,9 @@ class Grouper:
         self.groups: dict[Group, None] = {}
         for root in roots.values():
             self._add(root)
+        for slot, root in roots.items():
+            if root.reason is SHARED and len(self.group_of[slot].roots) == 1:
+                self._join_producers(self.group_of[slot])
         if len(self.groups) > 1:
             self._join_siblings()
 
@@ -44,12 +47,18 @@ class Grouper:
         group = Group(root, None if alone else Space.of(root.shape, root.reduced))
         self.group_of[root.slot] = group
         self.groups[group] = None
-        producers = self._producers(group)
-        for producer in producers:
+        for producer in self._producers(group):
             group.upstream |= producer.members | producer.upstream
-        # The latest first: joining it may be what lets an earlier one join without a cycle.
-        for producer in sorted(producers, key=lambda x: -self.position[x.roots[-1].slot]):
-            self._try_merge(group, producer)
+        # A value that several kernels read should first try to join those.
+        if root.reason is not SHARED:
+            self._join_producers(group)
+
+    def _join_producers(self, group: Group) -> None:
+        tried: set[Group] = set()
+        while others := [x for x in self._producers(group) if x not in tried]:
+            # The latest first: joining it may be what lets an earlier one join without a cycle.
+            tried.add(latest := max(others, key=lambda x: self.position[x.roots[-1].slot]))
+            self._try_merge(group, latest)
 
     def _producers(self, group: Group) -> list[Group]:
         found = [self.group_of[slot] for slot in sorted(group.sources) if slot in self.group_of]

@@ -31,6 +31,8 @@ from tenferro_xp._graph.inline import Operand, Root, Term
 from tenferro_xp._graph.space import Space
 from tenferro_xp._graph.trace import Graph
 
+MIN_UNBOXED_SHARE = 0.75
+
 
 class Lowering:
     """``spans`` gives the bytes of each node that are known to exist, ``shifts`` those skipped."""
@@ -59,9 +61,9 @@ class Lowering:
                 self._emit(
                     STORE, result.dtype, value, at=self.space.identity(result.size), slot=slot
                 )
-        space, code = _merge_axes(self.space, self.code)
+        space, code = _merge_axes(self.space, _without_dead_code(self.code))
         largest = [
-            abs(x.at.offset) + reach(space.shape, list(map(abs, x.at.strides)), 0)[1]
+            abs(x.at.offset) + x.extent + reach(space.shape, list(map(abs, x.at.strides)), 0)[1]
             for x in code
             if x.at
         ]
@@ -104,14 +106,21 @@ class Lowering:
     def _load(self, term: Term) -> int:
         if term.slot in self._results:
             return self._results[term.slot]
-        access, size = term.access, term.dtype.itemsize
-        low, high = reach(self._root.shape, access.strides, access.offset)
+        access, size, shape = term.access, term.dtype.itemsize, self._root.shape
+        low, high = reach(shape, access.strides, access.offset)
         first, end = self.spans[term.slot]
-        # Outside its box the value goes unused, so a load needs a guard only to stay in bounds.
-        guards = [] if first <= low * size and high * size < end else self._guards(access.box)
-        return self._emit(
-            LOAD, term.dtype, *guards, at=self._at(access, term.slot, size), slot=term.slot
-        )
+        first, end = -(-first // size), end // size
+        # Outside its box the value goes unused. If that is only a rim, a load need only stay in
+        # bounds: then those of one address are one load, whatever their boxes.
+        if access.points < MIN_UNBOXED_SHARE * math.prod(shape):
+            guards = self._guards(access.box)
+        elif low < first or high >= end:
+            at = self.space.embed(shape, access.strides, access.offset - first)
+            guards = [self._emit(GUARD, BOOL, at=at, extent=end - first)]
+        else:
+            guards = []
+        at = self._at(access, term.slot, size)
+        return self._emit(LOAD, term.dtype, *guards, at=at, slot=term.slot)
 
     def _operand(self, operand: Operand, dtype: DType) -> int:
         if operand.term is None:
@@ -127,18 +136,12 @@ class Lowering:
         self.operations[term.slot] = op.name
         if op is GATHER or op in WRITES:
             return self._indexed(form, term, operands)
-        if op is OVERLAY or op.family is Family.REDUCTION:
-            args = [self._operand(x, form.dtypes[0]) for x in operands]
-        else:
-            args = list(map(self._operand, operands, form.dtypes))
-        value = args[0]
         if op is OVERLAY:
-            for piece, operand in zip(args[1:], operands[1:], strict=True):
-                assert operand.access is not None
-                guards = self._guards(operand.access.box, term.access.box)
-                inside = reduce(lambda a, b: self._emit(LOGICAL_AND, BOOL, a, b), guards)
-                value = self._emit(WHERE, dtype, inside, piece, value)
-        elif op is ARANGE:
+            return self._overlay(term, operands, dtype)
+        types = form.dtypes[:1] * len(operands) if op.family is Family.REDUCTION else form.dtypes
+        args = list(map(self._operand, operands, types))
+        value = args[0]
+        if op is ARANGE:
             position = self._cast(self._emit(POSITION, INT64, at=self._at(term.access)), dtype)
             value = self._emit(ADD, dtype, args[0], self._emit(MULTIPLY, dtype, position, args[1]))
         elif op.family is Family.REDUCTION and len(args) > 1:
@@ -149,6 +152,40 @@ class Lowering:
         elif op is not COPY:
             value = self._emit(op, dtype, *args)
         return self._cast(value, form.result.dtype)
+
+    def _overlay(self, term: Term, pieces: list[Operand], dtype: DType) -> int:
+        def choose(values: list[int]) -> int:
+            chosen = values[0]
+            for value, piece in zip(values[1:], pieces[1:], strict=True):
+                assert piece.access is not None
+                guards = self._guards(piece.access.box, term.access.box)
+                inside = reduce(lambda a, b: self._emit(LOGICAL_AND, BOOL, a, b), guards)
+                chosen = self._emit(WHERE, self.code[value].dtype, inside, value, chosen)
+            return chosen
+
+        values = [self._operand(piece, dtype) for piece in pieces]
+        loads = [self.code[value] for value in values]
+        starts = [x.at.offset for x in loads if x.at and x.op is LOAD and not x.extent]
+        kinds = {(x.slot, x.at and x.at.strides) for x in loads}
+        if len(kinds) > 1 or len(starts) < len(loads) or len(set(starts)) == 1:
+            return choose(values)
+        # Pieces of one buffer, as `roll` has them, take one load from a chosen place.
+        distances = [start - starts[0] for start in starts]
+        self._farthest = max(self._farthest, *map(abs, distances))
+        distance, guards = (
+            choose(list(map(self._constant, distances))),
+            self._guards(term.access.box),
+        )
+        first = loads[0]
+        return self._emit(
+            LOAD,
+            dtype,
+            distance,
+            *guards,
+            at=first.at,
+            slot=first.slot,
+            extent=math.gcd(*distances),
+        )
 
     def _indexed(self, form: Form, term: Term, operands: list[Operand]) -> int:
         """Lower a gather or a write."""
@@ -162,14 +199,29 @@ class Lowering:
         self._farthest = max(self._farthest, sum(n * max(1, abs(step)) for n, step in form.params))
         distance = [reduce(lambda a, b: self._emit(ADD, INT64, a, b), moves)] if moves else []
         if form.op is GATHER:
-            guards, unit = self._guards(access.box), math.gcd(*[step for _, step in form.params])
+            guards, unit = (
+                self._guards(access.box),
+                math.gcd(*[step for _, step in form.params]) or 1,
+            )
             return self._emit(LOOKUP, dtype, *distance, *guards, at=at, slot=slot, extent=unit)
         value = self._operand(operands[1], dtype)
         return self._emit(form.op if distance else STORE, dtype, value, *distance, at=at, slot=slot)
 
     def _constant(self, value: int) -> int:
-        # A slot of its own keeps equal constants apart, so that the code is the same either way.
-        return self._emit(CONSTANT, INT64, slot=len(self.code), extent=value)
+        # Equal constants stay apart, so that the code is the same whether or not they are equal.
+        self.code.append(Instruction(CONSTANT, INT64, extent=value))
+        return len(self.code) - 1
+
+
+def _without_dead_code(code: list[Instruction]) -> list[Instruction]:
+    live: set[int] = set()
+    for number in reversed(range(len(code))):
+        if number in live or code[number].op is STORE or code[number].op in WRITES:
+            live.update((number, *code[number].args))
+    if len(live) == len(code):
+        return code
+    numbers = {old: new for new, old in enumerate(sorted(live))}
+    return [code[k]._replace(args=tuple([numbers[arg] for arg in code[k].args])) for k in numbers]
 
 
 def _merge_axes(space: Space, code: list[Instruction]) -> tuple[Space, list[Instruction]]:

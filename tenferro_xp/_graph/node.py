@@ -57,7 +57,7 @@ class Storage:
 def pending_node(form: Form, inputs: tuple[Any, ...]) -> Node:
     node = Node()
     node.form, node.inputs, node.buffer = form, inputs, NO_BUFFER
-    depth = 0 if form.result.backend.defers else IMMEDIATE
+    depth = 0
     for value in inputs:
         if value.__class__ is Node and value.depth > depth:
             depth = value.depth

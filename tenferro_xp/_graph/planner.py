@@ -118,7 +118,9 @@ def _donors(graph: Graph, kernel: Kernel, dying: list[int]) -> dict[int, int]:
         nbytes = graph.forms[store.slot].result.nbytes
         for slot, loads in uses.items():
             if graph.forms[slot].result.nbytes == nbytes and all(
-                x.op is LOAD and x.at == store.at and x.dtype.itemsize == store.dtype.itemsize
+                x.op is LOAD
+                and (x.at, x.extent) == (store.at, 0)
+                and x.dtype.itemsize == store.dtype.itemsize
                 for x in loads
             ):
                 donors[store.slot] = slot

@@ -41,6 +41,8 @@ def record(form: Form, inputs: tuple[Any, ...], depth: int) -> Storage:
 
 def replace(storage: Storage, node: Node) -> None:
     """Put a pending node in a storage. The caller holds the lock, and no node beneath this one."""
+    if node.depth >= IMMEDIATE:  # Should this fail, the storage must not be left reading that.
+        settle(node)
     storage.node, storage.bounds = node, None
     recent.append(ref(storage))
     if node.depth > settings.depth_limit:
@@ -93,4 +95,5 @@ def review_backlog() -> None:
 
 def evaluate_all() -> None:
     with lock:
-        evaluate_together(backlog.pending_nodes())
+        if nodes := backlog.pending_nodes():
+            evaluate_together(nodes)

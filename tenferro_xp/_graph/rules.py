@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.catalog.elementwise import COMPARISONS, COPY, WHERE
@@ -51,7 +50,7 @@ def compute_dtypes(op: Op, operands: Sequence[Operand]) -> tuple[DType, ...]:
     return *[common] * len(operands), result
 
 
-@lru_cache(maxsize=8192)  # Not `memoize`, whose check of types this hottest call can do without.
+@memoize
 def elementwise(op: Op, *operands: Operand) -> tuple[Form, Layout]:
     """Return the form of an elementwise operation and the layout of its result."""
     check_one_device(op.name, operands)

@@ -51,7 +51,7 @@ def trace(nodes: list[Node]) -> tuple[Key, list[Any]]:
 
 
 # What `trace` counts for an object that only its list refers to.
-_OWN_REFERENCES = next(map(getrefcount, [object()]))
+OWN_REFERENCES = next(map(getrefcount, [object()]))
 
 
 class Graph:
@@ -62,16 +62,16 @@ class Graph:
         self.targets: int = key[0]
         self.forms: list[Form] = []
         self.inputs: list[tuple[int, ...]] = []
-        self._equal_scalar: list[int] = []
-        outside = [count - _OWN_REFERENCES for count in key[-size:]]
+        self.equal_scalar: list[int] = []  # For each scalar, the first with its value.
+        outside = [count - OWN_REFERENCES for count in key[-size:]]
         entries = iter(key[1:])
         for _ in range(size):
             form = next(entries)
             inputs = []
             for layout, entry in zip(form.operands, entries, strict=False):
                 if layout is None:
-                    inputs.append(size + len(self._equal_scalar))
-                    self._equal_scalar.append(entry)
+                    inputs.append(size + len(self.equal_scalar))
+                    self.equal_scalar.append(entry)
                 else:
                     inputs.append(entry)
                     outside[entry] -= 1
@@ -123,7 +123,7 @@ class Graph:
 
     def merge_equal_nodes(self) -> list[tuple[int, int, int]]:
         """Make readers of equal nodes read the first. Return each (reader, operand, new source)."""
-        same = [*range(self.size), *[~first for first in self._equal_scalar]]
+        same = [*range(self.size), *[~first for first in self.equal_scalar]]
         known: dict[tuple[Any, ...], int] = {}
         changes, dropped = [], []
         for slot in self.pending:

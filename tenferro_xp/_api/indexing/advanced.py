@@ -168,7 +168,9 @@ def _write_through_mask(x: Array, items: list[Any], value: Array | Scalar) -> bo
     if len(masks) != 1 or not all(item is ... or isinstance(item, slice) for item in others):
         return False
     mask, dots = items[masks[0]], sum(item is ... for item in others)
-    if not mask.ndim or (isinstance(value, Array) and (value.size != 1 or value.ndim > 1)):
+    if not (mask.ndim and mask.size) or (
+        isinstance(value, Array) and (value.size != 1 or value.ndim > 1)
+    ):
         return False
     items = keys.expand(items, len(others) - dots + mask.ndim, x.ndim)
     place = next(k for k, item in enumerate(items) if item is mask)

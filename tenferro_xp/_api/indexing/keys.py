@@ -16,22 +16,22 @@ ARRAY_LIKE = (Array, np.ndarray, list, tuple, range, bool, np.bool_)
 
 def basic(layout: Layout, key: Any) -> tuple[Layout, bool] | None:
     """Return the view that ``key`` selects, and whether it is one element. None if it is no view."""
-    parts: list[Any] = []
+    # Flat, so that the cache tells 1.0 from 1. Slices cannot be hashed before Python 3.12.
+    parts: tuple[Any, ...] = (layout,)
     for item in key if key.__class__ is tuple else (key,):
         kind = item.__class__
         if kind is slice:
-            # Flat, so that the cache tells 1.0 from 1. Slices cannot be hashed before Python 3.12.
             parts += (slice, item.start, item.stop, item.step)
         elif kind is int or item is None or item is ...:
-            parts.append(item)
+            parts += (item,)
         elif isinstance(item, ARRAY_LIKE):
             return basic(layout, tuple(key)) if item is key and isinstance(key, tuple) else None
         else:
-            parts.append(as_integer(item))
+            parts += (as_integer(item),)
     try:
-        return _select_flat(layout, *parts)
+        return _select_flat(*parts)
     except TypeError:  # An array among the bounds of a slice cannot be hashed.
-        return _select_flat.__wrapped__(layout, *parts)
+        return _select_flat.__wrapped__(*parts)
 
 
 def as_integer(item: Any) -> int:

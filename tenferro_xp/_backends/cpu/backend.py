@@ -11,7 +11,7 @@ import numpy as np
 from tenferro_xp._backends import Device
 from tenferro_xp._backends.dlpack import HOST, Region
 from tenferro_xp._core.backend import HostArray, Launch
-from tenferro_xp._core.catalog.elementwise import COPY
+from tenferro_xp._core.catalog.elementwise import COMPARISONS, COPY
 from tenferro_xp._core.catalog.indexing import GATHER, WRITES
 from tenferro_xp._core.dtypes import UINT8, DType
 from tenferro_xp._core.errors import BackendFailure
@@ -107,7 +107,9 @@ class CpuBackend:
                 source = operands[0].real if out.dtype.kind in "iuf" else operands[0]
                 np.copyto(out, source, casting="unsafe")
             elif isinstance(function := twin(form.op), np.ufunc):
-                signature = (*form.dtypes[:-1], None)
+                # int64 meets uint64 in a loop of its own, which NumPy finds by itself.
+                mixed = form.op in COMPARISONS and form.dtypes[0] != form.dtypes[1]
+                signature = (None,) * 3 if mixed else (*form.dtypes[:-1], None)
                 function(*operands, out=out, signature=signature, casting="unsafe")
             else:
                 out[...] = function(*map(convert, operands, form.dtypes))

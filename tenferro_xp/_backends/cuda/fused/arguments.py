@@ -11,7 +11,7 @@ from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.dtypes import DType
 
 # Leaves room for the threads of a last, partial block or chunk to count past the end.
-MAX_NARROW_INDEX = 2**31 - 2**26
+MAX_NARROW_INDEX = 2**31 - 2**28
 
 _FORMATS = {"bool": "?", "f16": "e", "f32": "f", "f64": "d", "c64": "8s", "c128": "16s"} | {
     f"{kind}{8 << k}": code

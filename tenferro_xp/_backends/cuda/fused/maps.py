@@ -1,26 +1,28 @@
 """Kernels without a reduction."""
 
 import math
+from collections.abc import Collection
 
 from tenferro_xp._backends.cuda import tiles
 from tenferro_xp._backends.cuda.descriptors.descriptor import c_type
 from tenferro_xp._backends.cuda.fused.order import SMALL, power_of_two
+from tenferro_xp._backends.cuda.fused.packing import PACK_BYTES, WARP, Packing
 from tenferro_xp._backends.cuda.fused.writer import (
-    PACK_BYTES,
     SINKS,
     Generated,
-    Packing,
     Writer,
     block,
     function,
     loaded_bytes,
+    loaded_registers,
     work,
 )
-from tenferro_xp._core.kernel import GUARD, LOAD, Kernel
+from tenferro_xp._core.kernel import LOAD, Kernel
 
 THREADS = 256
 BYTES_IN_FLIGHT = 32  # For each thread: about what hides the latency of memory.
-MAX_PACKS = 4
+MAX_LOADED_REGISTERS = 48  # Beyond this, too few threads fit on a multiprocessor.
+MAX_PACKS, MAX_SPREAD = 4, 8
 # Of machine instructions in a kernel, past which copies of the body cost more to compile than they gain.
 MAX_UNROLLED_WORK = 600
 TILE = 1024
@@ -28,61 +30,76 @@ MAX_TURNED_BYTES = 32  # Of one element, so that a tile fits in static shared me
 
 
 def generate(kernel: Kernel) -> Generated:
-    size = math.prod(kernel.shape)
-    # Small work is bound by its launch, so one variant serves every alignment.
-    if size > SMALL and (turned := _turned_loads(kernel)):
-        return _transposing(kernel, *turned)
+    code, shape = kernel.code, kernel.shape
     packing, packs = Packing(kernel, 1), 1
-    if size > SMALL:
-        copies = max(1, MAX_UNROLLED_WORK // work(kernel.code))
-        packing = _packing(kernel, copies)
-        wanted = BYTES_IN_FLIGHT // (max(loaded_bytes(kernel.code), 1) * packing.lanes)
-        packs = power_of_two(max(1, min(wanted, copies // packing.lanes, MAX_PACKS)), down=True)
-    writer = Writer(kernel, packing)
-    writer.arguments.named("last", (size - 1) // packing.lanes * packing.lanes)
-    body = _element(writer, kernel.shape, writer.numbers(LOAD, GUARD), [])
+    # Small work is bound by its launch, so one variant serves every alignment.
+    if math.prod(shape) > SMALL:
+        if turned := _turned_loads(kernel):
+            return _transposing(kernel, *turned)
+        copies = max(1, MAX_UNROLLED_WORK // work(code))
+        wanted = min(
+            BYTES_IN_FLIGHT // max(loaded_bytes(code), 1),
+            MAX_LOADED_REGISTERS // max(loaded_registers(code), 1),
+            copies,
+        )
+        packing = _packing(kernel, copies, power_of_two(max(1, wanted), down=True))
+        packs = power_of_two(max(1, min(wanted // packing.lanes, MAX_PACKS)), down=True)
+    writer, lanes = Writer(kernel, packing), packing.lanes
+    then, more = [], []
+    if packing.spread:  # Rows are padded to whole warps.
+        last = len(shape) - 1
+        then = [f"spread(i{last}, repeated, {writer.arguments.named('length', shape[-1])});"]
+        more = ["int repeated;"]
+        shape = (*shape[:-1], -(-shape[-1] // (WARP * lanes)) * WARP * lanes)
+    size = math.prod(shape)
+    writer.arguments.named("last", (size - 1) // lanes * lanes)
+    body = _element(writer, writer.locate(range(len(shape)), shape, *then), writer.fetching, more)
     source = writer.source({"THREADS": THREADS, "PACKS": packs}, body, "map.cuh")
-    return Generated(
-        source, -(-size // (THREADS * packs * packing.lanes)), THREADS, writer.arguments
-    )
+    return Generated(source, -(-size // (THREADS * packs * lanes)), THREADS, writer.arguments)
 
 
-def _packing(kernel: Kernel, copies: int) -> Packing:
+def _packing(kernel: Kernel, copies: int, wanted: int) -> Packing:
     code, extent = kernel.code, kernel.shape[-1]
     if extent <= 4:  # What is constant along so short an axis is computed once for all of it.
         packing = Packing(kernel, extent)
         if work(x for x, varies in zip(code, packing.varies, strict=True) if not varies) >= 8:
             return packing
-    accesses = [k for k, x in enumerate(code) if x.at and x.slot >= 0]
-    widest = max(
-        (code[k].dtype.itemsize for k in accesses if (at := code[k].at) and at.strides[-1]),
-        default=PACK_BYTES,
-    )
-    lanes = min(PACK_BYTES // widest, power_of_two(max(2, copies), down=True))
+    moving = {
+        k: x.dtype.itemsize for k, x in enumerate(code) if x.slot >= 0 and x.at and x.at.strides[-1]
+    }
+    widest = max(moving.values(), default=PACK_BYTES)
+    lanes = most = min(PACK_BYTES // widest, power_of_two(max(2, copies), down=True))
     while len(kernel.shape) > 1 and extent % lanes:
         lanes //= 2
     packing = Packing(kernel, lanes)
     # Neighbouring threads that each walk a pack element by element would waste the cache's width.
-    walked = [
-        code[k].dtype.itemsize
-        for k in accesses
-        if packing.varies[k] and k not in packing.whole and (at := code[k].at) and at.strides[-1]
-    ]
-    return Packing(kernel, max(1, min(lanes, 4 // max(walked)))) if walked else packing
+    walked = [size for k, size in moving.items() if k not in packing.whole]
+    if walked:
+        lanes = max(1, min(lanes, 4 // max(walked)))
+    if lanes < most and (lanes == 1 or lanes * widest < 4):
+        spread = min(max(wanted, 2), MAX_SPREAD, power_of_two(copies, down=True))
+        # The padding that ends each row is computed for nothing.
+        while spread > 1 and (extent < WARP * spread or -extent % (WARP * spread) > extent // 8):
+            spread //= 2
+        if spread > 1:
+            return Packing(kernel, spread, spread=True)
+    return Packing(kernel, lanes)
 
 
 def _element(
-    writer: Writer, extents: tuple[int, ...], loads: list[int], more: list[str]
+    writer: Writer, locate: list[str], loads: Collection[int], more: list[str]
 ) -> list[str]:
-    everything, axes = range(len(writer.code)), range(len(extents))
-    computed = [k for k, x in enumerate(writer.code) if x.op not in (LOAD, GUARD, *SINKS)]
+    everything = range(len(writer.code))
+    computed = [
+        k for k in everything if k not in writer.fetching and writer.code[k].op not in SINKS
+    ]
     members = [
-        *writer.declare(everything, axes),
-        *writer.locate(axes, extents),
-        *function("void load(const Params& p)", writer.statements(loads)),
+        *writer.declare(everything, range(len(writer.kernel.shape))),
+        *more,
+        *locate,
+        *function("void load(const Params& p)", writer.statements(sorted(loads))),
         *function("void compute(const Params& p)", writer.statements(computed)),
         *function("void store(const Params& p)", writer.statements(writer.numbers(*SINKS))),
-        *more,
     ]
     return block("struct Element", members, ";")
 
@@ -91,7 +108,7 @@ def _turned_loads(kernel: Kernel) -> tuple[int, list[int]] | None:
     """Return an axis other than the fastest along which loads are nearly contiguous, and those."""
     shape, found, nbytes = kernel.shape, dict[int, list[int]](), 0
     for k, x in enumerate(kernel.code):
-        if x.op is not LOAD or x.at is None or shape[-1] <= 4:
+        if x.op is not LOAD or x.at is None or x.extent or shape[-1] <= 4:
             continue
         step, axis = min(
             [(abs(s), axis) for axis, s in enumerate(x.at.strides) if s], default=(0, 0)
@@ -130,14 +147,13 @@ def _transposing(kernel: Kernel, down: int, turned: list[int]) -> Generated:
         ),
         *function("void take(const Turned& from)", [f"v{k} = from.v{k};" for k in turned]),
     ]
-    loads = [k for k in writer.numbers(LOAD, GUARD) if k not in turned]
+    locate = writer.locate(range(len(shape)), shape)
+    body = _element(writer, locate, writer.fetching.difference(turned), more)
     constants: dict[str, int | str] = {
         "THREADS": THREADS,
         "TILE": TILE,
         "DOWN": f"i{down}",
         "ACROSS": f"i{across}",
     }
-    source = writer.source(
-        constants, _element(writer, tuple(shape), loads, more), "transposing_map.cuh"
-    )
+    source = writer.source(constants, body, "transposing_map.cuh")
     return Generated(source, math.prod(shape), THREADS, writer.arguments)

@@ -8,15 +8,22 @@ from weakref import WeakKeyDictionary
 from tenferro_xp._backends.cuda.descriptors import describe
 from tenferro_xp._backends.cuda.descriptors.descriptor import LaunchKind, c_type
 from tenferro_xp._backends.cuda.descriptors.expression import expression
-from tenferro_xp._backends.cuda.fused.order import BLOCK, MAX_TEAM, SMALL, Order, arrange
+from tenferro_xp._backends.cuda.fused.order import (
+    BLOCK,
+    MAX_TEAM,
+    SMALL,
+    Order,
+    arrange,
+    power_of_two,
+)
+from tenferro_xp._backends.cuda.fused.packing import PACK_BYTES, Packing
 from tenferro_xp._backends.cuda.fused.writer import (
-    PACK_BYTES,
     Generated,
-    Packing,
     Writer,
     block,
     function,
     loaded_bytes,
+    loaded_registers,
     work,
 )
 from tenferro_xp._backends.cuda.runtime import Runtime
@@ -24,10 +31,11 @@ from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.elementwise import GREATER, ISNAN, LESS
 from tenferro_xp._core.catalog.reductions import ARGMAX, STEPS
 from tenferro_xp._core.dtypes import BOOL, DType
-from tenferro_xp._core.kernel import GUARD, LOAD, LOOKUP, STORE, Kernel, Rows
+from tenferro_xp._core.kernel import LOAD, LOOKUP, STORE, Kernel, Rows
 from tenferro_xp._core.op import Family, Op
 
 BYTES_IN_FLIGHT = 64  # For each thread.
+MAX_LOADED_REGISTERS = 32  # Beyond this, too few threads fit on a multiprocessor.
 MAX_UNROLLED_WORK = 1200  # Machine instructions; twice that for a row that stays on chip.
 RESIDENT_BYTES = 1 << 17  # Of a block's elements in registers: half of what a multiprocessor has.
 
@@ -93,13 +101,12 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
         and packs * lanes * cost <= 2 * MAX_UNROLLED_WORK
         and packs * lanes * nbytes * max(bound, BLOCK) <= RESIDENT_BYTES
     )
-    batch = packs
-    while (
-        not resident
-        and batch > 1
-        and batch * lanes * max(cost / MAX_UNROLLED_WORK, nbytes / BYTES_IN_FLIGHT) > 1
-    ):
-        batch //= 2
+    most = min(
+        MAX_UNROLLED_WORK // cost,
+        BYTES_IN_FLIGHT // nbytes,
+        MAX_LOADED_REGISTERS // max(1, loaded_registers(per_element)) * (4 if order.run > 4 else 1),
+    )
+    batch = packs if resident else min(packs, power_of_two(max(1, most // lanes), down=True))
 
     writer = Writer(kernel, Packing(kernel, lanes, reductions_vary=columns))
     tiles = _set_geometry(writer, rows, order, lanes)
@@ -175,16 +182,15 @@ def _structs(writer: Writer, sweeps: Sweeps, resident: bool) -> list[str]:
     code, lines = writer.code, list[str]()
     writer.members |= sweeps.of_row
     stages = [sweeps.needed_in(sweep) for sweep in range(sweeps.count)]
-    loads = [[k for k in stage if code[k].op in (LOAD, GUARD)] for stage in stages]
-    if resident:  # Everything is loaded in the first sweep, and computed only once.
-        loads = [sorted(set[int]().union(*loads))]
+    if resident:  # Each value is loaded or computed only once.
         done: set[int] = set()
         for sweep, stage in enumerate(stages):
             writer.members |= done.intersection(stage)
             stages[sweep] = [k for k in stage if k not in done]
             done.update(stage)
+    loads = [[k for k in stage if k in writer.fetching] for stage in stages]
     for k in sweeps.reductions:
-        lines += _reducer(writer, f"Reducer{k}", code[k].op, code[code[k].args[0]].dtype)
+        lines += _reducer(writer, k)
     lines.append("template <int> struct Sweep;")
     for sweep in range(sweeps.count):
         reducers = ", ".join(f"Reducer{k}" for k in sweeps.reduced_in(sweep))
@@ -192,7 +198,10 @@ def _structs(writer: Writer, sweeps: Sweeps, resident: bool) -> list[str]:
     return [*lines, *_row(writer, sweeps), *_element(writer, sweeps, loads, stages)]
 
 
-def _reducer(writer: Writer, name: str, op: Op, dtype: DType) -> list[str]:
+def _reducer(writer: Writer, number: int) -> list[str]:
+    x, kernel = writer.code[number], writer.kernel
+    name, op, dtype = f"Reducer{number}", x.op, writer.code[x.args[0]].dtype
+
     def apply(step: Op, result: DType, *operands: str) -> str:
         text, headers = expression(step, [dtype] * len(operands), result, operands)
         writer.headers |= headers
@@ -209,7 +218,14 @@ def _reducer(writer: Writer, name: str, op: Op, dtype: DType) -> list[str]:
             f"better<{name}>(a, b)",
         )
         beats = apply(GREATER if op is ARGMAX else LESS, BOOL, "a", "b")
+        at = writer.code[x.args[1]].at
+        steps = (
+            [s for s, reduced in zip(at.strides, kernel.reduced, strict=True) if reduced]
+            if at
+            else []
+        )
         more = [
+            f"static constexpr bool IN_ORDER = {steps == sorted(steps, reverse=True):d};",
             f"static DEVICE bool is_nan({ctype} a) {{ return {apply(ISNAN, BOOL, 'a')}; }}",
             f"static DEVICE bool beats({ctype} a, {ctype} b) {{ return {beats}; }}",
         ]
@@ -237,7 +253,7 @@ def _row(writer: Writer, sweeps: Sweeps) -> list[str]:
 
     def result(k: int) -> str:
         lane = "lane" if writer.packing.varies[k] else "0"
-        return f"total<Reducer{k}>(sums, {lane}){'.position' * (code[k].op not in STEPS)}"
+        return f"result(total<Reducer{k}>(sums, {lane}))"
 
     def after(count: int) -> list[str]:
         return writer.statements(k for k in values if sweeps.ready[k] == count)
@@ -268,7 +284,7 @@ def _element(
         return writer.if_present(f"feed<Reducer{k}>(sums, lane, {operand});")
 
     def compute(sweep: int) -> list[str]:
-        numbers = [k for k in stages[sweep] if code[k].op not in (LOAD, GUARD)]
+        numbers = [k for k in stages[sweep] if k not in writer.fetching]
         return writer.statements(numbers, list(map(feed, sweeps.reduced_in(sweep))))
 
     members = [

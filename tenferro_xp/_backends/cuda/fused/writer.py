@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tenferro_xp._backends.cuda.descriptors.descriptor import c_type
 from tenferro_xp._backends.cuda.descriptors.expression import expression
 from tenferro_xp._backends.cuda.fused.arguments import Arguments
+from tenferro_xp._backends.cuda.fused.packing import WARP, Packing
 from tenferro_xp._core.catalog.indexing import WRITE, WRITES
 from tenferro_xp._core.kernel import (
     CONSTANT,
@@ -21,7 +22,6 @@ from tenferro_xp._core.kernel import (
 )
 from tenferro_xp._core.op import Family
 
-PACK_BYTES = 16  # The widest access of a thread.
 SINKS = (STORE, *WRITES)
 # Past this many index functions, equal strides are passed once. Below, that only adds variants.
 MAX_UNSHARED_STRIDES = 4
@@ -50,45 +50,17 @@ def loaded_bytes(code: Iterable[Instruction]) -> int:
     return sum({x.slot: x.dtype.itemsize for x in loads}.values())
 
 
-class Packing:
-    """Which values differ between ``lanes`` neighbours, and which accesses take them all at once."""
+def loaded_registers(code: Iterable[Instruction]) -> int:
+    return sum(-(-x.dtype.itemsize // 4) for x in code if x.op is LOAD or x.op is LOOKUP)
 
-    def __init__(self, kernel: Kernel, lanes: int, reductions_vary: bool = False) -> None:
-        self.lanes = lanes
-        self.ragged = kernel.shape[-1] % lanes != 0  # The last pack is short.
-        self.varies: list[bool] = []
-        self.whole: set[int] = set()
-        for number, x in enumerate(kernel.code):
-            if lanes == 1:
-                varies = False
-            elif x.op.family is Family.REDUCTION:
-                varies = reductions_vary
-            elif x.op is GUARD and x.at:
-                step, (*others, _) = x.at.strides[-1], x.at.strides
-                aligned = step == 1 and not any(n % lanes for n in (x.at.offset, x.extent, *others))
-                varies = bool(step) and not aligned
-            else:
-                varies = (
-                    x.op in WRITES
-                    or bool(x.at and x.at.strides[-1])
-                    or any(self.varies[k] for k in x.args)
-                )
-            self.varies.append(varies)
-            if varies and x.op in (LOAD, LOOKUP, STORE) and self._is_aligned(x):
-                self.whole.add(number)
 
-    def _is_aligned(self, x: Instruction) -> bool:
-        assert x.at is not None
-        nbytes = self.lanes * x.dtype.itemsize
-        unit = min(nbytes, PACK_BYTES) // x.dtype.itemsize
-        return (
-            x.at.strides[-1] == 1
-            and self.lanes != 3
-            and not any(n % unit for n in (x.at.offset, x.extent, *x.at.strides[:-1]))
-            and (x.op is STORE or not any(self.varies[k] for k in x.args))
-            # Reading past the end is safe only within an aligned 16 bytes.
-            and not (self.ragged and (nbytes > PACK_BYTES or x.op is LOOKUP))
-        )
+def fetching(code: Sequence[Instruction]) -> set[int]:
+    """Return the loads whose addresses depend on no memory, with all that leads to them."""
+    found: set[int] = set()
+    for number in reversed(range(len(code))):
+        if number in found or code[number].op is LOAD:
+            found.update((number, *code[number].args))
+    return found
 
 
 class Writer:
@@ -98,7 +70,8 @@ class Writer:
         self.kernel, self.code, self.packing = kernel, kernel.code, packing
         self.arguments = Arguments(kernel.reach)
         self.headers: set[str] = set()
-        self.members = {k for k, x in enumerate(self.code) if x.op in (LOAD, GUARD, LOOKUP)}
+        self.fetching = fetching(self.code)
+        self.members = {*self.fetching, *self.numbers(LOOKUP)}
         self.members.update(k for x in self.code if x.op in SINKS for k in x.args)
         # What to put before the values and the coordinates that belong to another struct.
         self.outer_values: Collection[int] = ()
@@ -127,14 +100,14 @@ class Writer:
                 )
         return lines
 
-    def locate(self, axes: Sequence[int], extents: Sequence[int]) -> list[str]:
+    def locate(self, axes: Sequence[int], extents: Sequence[int], *then: str) -> list[str]:
         """Return the function that sets the coordinates from a flat index."""
         lines = [
             f"i{axis} = peel(index, {self.arguments.divisor(f'extent{axis}', extents[axis])});"
             for axis in reversed(axes[1:])
         ]
         lines += [f"i{axis} = index;" for axis in axes[:1]]
-        return function("void locate(const Params& p, Index index)", lines)
+        return function("void locate(const Params& p, Index index)", [*lines, *then])
 
     def statements(self, numbers: Iterable[int], after: Sequence[str] = ()) -> list[str]:
         """Return code for some instructions, in order. ``after`` runs last in each lane."""
@@ -156,6 +129,8 @@ class Writer:
         return [*lines, *block("EACH_LANE", per_lane)] if per_lane else lines
 
     def if_present(self, statement: str) -> str:
+        if self.packing.spread:
+            return f"if (lane * {WARP} >= repeated) {statement}"
         return f"if (lane < {self._lanes()}) {statement}" if self.packing.ragged else statement
 
     def _lanes(self) -> str:
@@ -165,7 +140,7 @@ class Writer:
         x = self.code[number]
         args = list(map(self.value, x.args))
         if x.op is LOAD or x.op is LOOKUP:
-            tests = args[x.op is LOOKUP :]
+            tests = args[bool(x.extent) :]
             if self.packing.ragged and self.packing.varies[number]:
                 tests.append(f"lane < {self._lanes()}")
             read = f"*{self._address(number)}"
@@ -186,7 +161,7 @@ class Writer:
     def _whole_pack(self, number: int) -> str:
         x, address = self.code[number], self._address(number)
         if x.op is not STORE:
-            guards = " && ".join(map(self.value, x.args[x.op is LOOKUP :]))
+            guards = " && ".join(map(self.value, x.args[bool(x.extent) :]))
             return f"load_pack(v{number}, {address}{', ' * bool(guards)}{guards});"
         lanes = f", {self._lanes()}" if self.packing.ragged else ""
         fill = f"{c_type(x.dtype)} pack[LANES]; EACH_LANE pack[lane] = {self.value(x.args[0])};"
@@ -201,24 +176,32 @@ class Writer:
 
     def _address(self, number: int) -> str:
         x = self.code[number]
-        index = self._steps(number)
-        if x.op is LOOKUP or x.op in WRITES:
-            index += f" + Index({self.value(x.args[x.op is not LOOKUP])})"
-        return f"({self.arguments.pointer(x.slot, x.dtype)} + {self._offset(number)} + ({index}))"
+        index = self._steps(number, address=True)
+        if x.extent or x.op in WRITES:
+            index += f" + Index({self.value(x.args[x.op in WRITES])})"
+        # Added last, a lane is an immediate offset in the instruction.
+        lane = self._lane(number) if x.at and x.at.strides[-1] == 1 else ""
+        pointer = self.arguments.pointer(x.slot, x.dtype)
+        return f"({pointer} + {self._offset(number)} + ({index}){lane})"
 
     def _offset(self, number: int) -> str:
         at = self.code[number].at
         assert at is not None
         return self.arguments.number("offset", number, at.offset)
 
-    def _steps(self, number: int) -> str:
+    def _lane(self, number: int) -> str:
+        if not self.packing.varies[number] or number in self.packing.whole:
+            return ""
+        return f" + lane * {WARP}" if self.packing.spread else " + lane"
+
+    def _steps(self, number: int, address: bool = False) -> str:
         at = self.code[number].at
         assert at is not None
         terms, last = [], len(at.strides) - 1
         for axis, stride in enumerate(at.strides):
             coordinate = f"row.i{axis}" if axis in self.outer_axes else f"i{axis}"
-            if axis == last and self.packing.varies[number] and number not in self.packing.whole:
-                coordinate = f"({coordinate} + lane)"
+            if axis == last and (stride != 1 or not address) and self._lane(number):
+                coordinate = f"({coordinate}{self._lane(number)})"
             if axis == last and stride == 1:
                 terms.append(coordinate)
             elif stride:

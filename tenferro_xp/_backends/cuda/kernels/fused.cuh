@@ -20,6 +20,14 @@ DEVICE Index peel(Index& index, const Divisor& by) {
 
 DEVICE Index smaller(Index a, Index b) { return a < b ? a : b; }
 
+// Moves a thread from its pack of neighbours to one whose lanes are a warp apart. A warp at the end
+// of a row steps back to fit, and must not store the first `repeated` columns a second time.
+DEVICE void spread(Index& column, int& repeated, Index length) {
+  const Index start = column & -(32 * LANES);
+  column = smaller(start, length - 32 * LANES) + threadIdx.x % 32;
+  repeated = start - column;
+}
+
 DEVICE bool within(Index i, Index extent) {
   if constexpr (sizeof(Index) == 4) return u32(i) < u32(extent);
   else return u64(i) < u64(extent);

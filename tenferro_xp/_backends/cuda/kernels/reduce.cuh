@@ -61,12 +61,10 @@ template <int SWEEP> DEVICE void sweep(const Params& p, const Place& place, Row&
     };
 #pragma unroll 1
     for (int first = 0; first < PACKS; first += BATCH) {
-      if constexpr (SWEEP == 0 || !RESIDENT) {
 #pragma unroll
-        for (int k = 0; k < BATCH; ++k) {
-          elements[k].locate(p, smaller(position(first + k), p.last));
-          elements[k].template load<SWEEP>(p, row);
-        }
+      for (int k = 0; k < BATCH; ++k) {
+        if (SWEEP == 0 || !RESIDENT) elements[k].locate(p, smaller(position(first + k), p.last));
+        elements[k].template load<SWEEP>(p, row);
       }
 #pragma unroll
       for (int k = 0; k < BATCH; ++k) {

@@ -13,11 +13,22 @@ template <class T> struct Found { T value; Index position; };
 
 // NaN beats everything, and the earlier position wins a tie.
 template <class Order, class T> DEVICE Found<T> better(Found<T> a, Found<T> b) {
-  const bool earlier = b.position < a.position, a_nan = Order::is_nan(a.value);
-  const bool take = Order::is_nan(b.value) ? !a_nan || earlier
-                    : !a_nan && (Order::beats(b.value, a.value) || (earlier && !Order::beats(a.value, b.value)));
+  const bool earlier = b.position < a.position, a_nan = Order::is_nan(a.value), b_nan = Order::is_nan(b.value);
+  const bool ahead = Order::beats(b.value, a.value) | (earlier & !Order::beats(a.value, b.value));
+  const bool take = a_nan ? b_nan & earlier : b_nan | ahead;
   return take ? b : a;
 }
+
+// The step for a thread's next element. Where positions only grow, a tie needs no look at them.
+template <class Reducer, class T> DEVICE T next(T a, T b) { return Reducer::step(a, b); }
+template <class Order, class T> DEVICE Found<T> next(Found<T> a, Found<T> b) {
+  if constexpr (!Order::IN_ORDER) return better<Order>(a, b);
+  else return !Order::is_nan(a.value) & (Order::is_nan(b.value) | Order::beats(b.value, a.value)) ? b : a;
+}
+
+template <class T> DEVICE T result(T x) { return x; }
+// If nothing beat the start, all elements equal it, and the first one wins.
+template <class T> DEVICE Index result(Found<T> x) { return x.position == extreme<Index, true>() ? 0 : x.position; }
 
 // The threads that share a row: `size` of them, `spacing` apart. Both are powers of two.
 struct Team { int size, spacing; };
@@ -87,5 +98,5 @@ template <class Reducer> DEVICE auto total(const Accumulator<Reducer>& of, int l
 
 template <class Reducer> DEVICE void feed(Accumulator<Reducer>& to, int lane, typename Reducer::Value x) {
   auto& value = to.values[COLUMNS ? lane : 0];
-  value = Reducer::step(value, x);
+  value = next<Reducer>(value, x);
 }
