@@ -65,7 +65,10 @@ def test_dtypes(device, given_dtype, dtype):
 
 def test_long_products_wrap(device):
     a = integers(10_000, "int64") | 1
-    same(xp.cumulative_prod(put(a), include_initial=True), np.cumulative_prod(a, include_initial=True))
+    same(
+        xp.cumulative_prod(put(a), include_initial=True),
+        np.cumulative_prod(a, include_initial=True),
+    )
 
 
 def test_any_view(device):

@@ -93,3 +93,22 @@ def test_isin_compares_integers_by_value(device):
     same(xp.isin(signed, unsigned), np.array([False, False, True]))
     same(xp.isin(unsigned, signed), np.array([False, False, True]))
     same(xp.isin(300, put([44], "uint8")), np.False_)
+
+
+@pytest.mark.real_gpu
+def test_large_masks_and_sets(gpu):
+    for a in (awkward((5_000_001,), "float32"), np.random.default_rng(0).integers(0, 10**9, 2**22)):
+        same(put(a)[put(a) > 3], a[a > 3])
+        check_unique(put(a), a)
+
+
+@pytest.mark.real_gpu
+def test_more_than_two_to_the_32_elements(gpu):
+    size, places = 2**32 + 5, np.array([7, 2**31 + 1, 2**32 + 3])
+    x = xp.zeros(size, dtype=xp.uint8)
+    x[put(places)] = 1
+    same(xp.nonzero(x), (places,))
+    running = xp.cumulative_sum(x, dtype=xp.uint8)
+    same(xp.searchsorted(running, put([1, 2, 3], "uint8")), places)
+    same(xp.bincount(x), np.array([size - 3, 3]))
+    same(xp.sort(x)[-4:], np.array([0, 1, 1, 1], "uint8"))

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 
 import tenferro_xp as xp
+from tenferro_xp._api import sorting
 from tests.compare import put, quick, same, views
 
 
@@ -64,11 +65,27 @@ def test_dtypes_in_both_directions(device, dtype, descending):
 def test_radix_sort_keeps_ties_and_bits(gpu, monkeypatch, dtype, descending):
     from tenferro_xp._backends.cuda.ordering import sort
 
-    monkeypatch.setattr(sort, "RADIX_LENGTH_PER_BYTE", 1000)
+    monkeypatch.setattr(sort, "MIN_REPEATED_RADIX_LENGTH", 5000)
     monkeypatch.setattr(sort, "RADIX_PIECES", 2)
     with xp.profile() as run:
         check_sort(awkward((2, 5003), dtype), descending=descending)
     assert sum(kernel.name == "radix_sort" for kernel in run.kernels) == 4
+
+
+@pytest.mark.parametrize(
+    ("low", "span", "dtype"),
+    [
+        (-100, 255, "int64"),
+        (-(2**63), 256, "int64"),
+        (2**63, 2**32 - 1, "uint64"),
+        (0, 2**32, "int64"),
+    ],
+)
+def test_long_lines_of_integers_in_any_range(gpu, monkeypatch, low, span, dtype):
+    monkeypatch.setattr(sorting, "MIN_NARROWED", 100)
+    a = np.random.default_rng(0).integers(low, low + span, 200, dtype)
+    a[:2] = np.array([low + span, low], dtype)
+    check_sort(a)
 
 
 @pytest.mark.real_gpu
@@ -107,7 +124,9 @@ def test_a_small_sort_is_one_kernel_and_its_indices_need_no_check(gpu):
 def test_searchsorted(device, dtype, side):
     for size, count in ((0, 3), (1, 9), (7, 600), (64, 64), (3000, 1), (3000, 1100)):
         table, queries = np.sort(awkward((size,), dtype)), awkward((count,), dtype)
-        same(xp.searchsorted(put(table), put(queries), side=side), table.searchsorted(queries, side))
+        same(
+            xp.searchsorted(put(table), put(queries), side=side), table.searchsorted(queries, side)
+        )
 
 
 def test_searchsorted_with_more_queries_than_threads(gpu):

@@ -31,7 +31,8 @@ def like_numpy(name, a, *args, rtol=1e-12, **options):
 
 
 @pytest.mark.parametrize(
-    "name", ["nansum", "nanprod", "nanmean", "nanvar", "nanstd", "nanmin", "nanmax", "nanmedian", "median"]
+    "name",
+    ["nansum", "nanprod", "nanmean", "nanvar", "nanstd", "nanmin", "nanmax", "nanmedian", "median"],
 )
 def test_reductions(device, name):
     for axis in (None, 2, (2, 0)):

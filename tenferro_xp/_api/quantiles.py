@@ -126,9 +126,7 @@ class _Samples:
         kept = [k for k in range(x.ndim) if k not in axes]
         length = math.prod([shape[k] for k in axes])
         rows = [shape[k] for k in kept]
-        self.shape = tuple(
-            [1 if k in axes else n for k, n in enumerate(shape)] if keepdims else rows
-        )
+        self.shape = [1 if k in axes else n for k, n in enumerate(shape)] if keepdims else rows
         # The dtype of a value between two samples.
         self.dtype: DType = x.dtype if x.dtype.kind in "fc" else FLOAT64
         if not length:

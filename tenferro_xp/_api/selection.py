@@ -123,7 +123,7 @@ def as_comparable(name: str, x1: Any, x2: Any) -> tuple[Array, Array]:
 def _beside(name: str, x: Any, other: Array) -> Array:
     if isinstance(x, Array):
         return x
-    dtype = _promote(other.dtype, type(x))
+    dtype = promote(other.dtype, type(x))
     if dtype.kind in "iu" and not INTEGER_RANGES[dtype][0] <= x <= INTEGER_RANGES[dtype][1]:
         return as_array(name, x if -(2**63) <= x < 2**64 else float(x), other)
     return fill((), x, dtype, other._layout.backend, name)

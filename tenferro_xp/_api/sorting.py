@@ -3,14 +3,28 @@
 from typing import Any, NamedTuple
 
 from tenferro_xp._api.arguments import as_array, as_axis
-from tenferro_xp._api.primitives import copy, fill, known_bounds, packed, routine, view, with_bounds
+from tenferro_xp._api.indexing.advanced import value_range
+from tenferro_xp._api.primitives import (
+    cast,
+    copy,
+    fill,
+    known_bounds,
+    packed,
+    routine,
+    view,
+    with_bounds,
+)
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.ordering import ARGSORT, MAX_STRIDED_SORT, SORT
-from tenferro_xp._core.dtypes import INT64
+from tenferro_xp._core.dtypes import INT64, INTEGER_RANGES, UINT8, UINT16, UINT32, UINT64
 from tenferro_xp._core.layout import Layout, contiguous, inverse, memoize, memory_order
 from tenferro_xp._core.op import Op
 
 __all__ = ["argsort", "sort"]
+
+# 64-bit integers seldom need all their bytes, and a long sort makes a pass for each. From this
+# length, reading their range first costs a few percent where it is of no use.
+MIN_NARROWED = 1 << 22
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
@@ -22,7 +36,10 @@ def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool 
     axis = as_axis("sort", axis, x._layout.ndim)
     if x._layout.shape[axis] < 2:
         return copy(x)
-    result, bounds = _sort(SORT, x, axis, descending, stable), known_bounds(x)
+    keys, least = _narrowed(x, axis)
+    result, bounds = _sort(SORT, keys, axis, descending, stable), known_bounds(x)
+    if keys is not x:
+        result = cast(result, x.dtype) + least
     return with_bounds(result, *bounds) if bounds else result
 
 
@@ -37,7 +54,21 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     axis = as_axis("argsort", axis, len(shape))
     if shape[axis] < 2:
         return fill(shape, 0, INT64, layout.backend)
-    return with_bounds(_sort(ARGSORT, x, axis, descending, stable), 0, shape[axis] - 1)
+    keys, _ = _narrowed(x, axis)
+    return with_bounds(_sort(ARGSORT, keys, axis, descending, stable), 0, shape[axis] - 1)
+
+
+def _narrowed(x: Array, axis: int) -> tuple[Array, int]:
+    """Return narrower keys and what was taken from each to make them fit, or else ``x`` and 0."""
+    layout = x._layout
+    if layout.shape[axis] < MIN_NARROWED or layout.dtype not in (INT64, UINT64):
+        return x, 0
+    if layout.size and layout.backend.defers:
+        low, high = value_range(x)
+        for dtype in (UINT8, UINT16, UINT32):
+            if high - low <= INTEGER_RANGES[dtype][1]:
+                return cast(x - low, dtype), low
+    return x, 0
 
 
 class _Plan(NamedTuple):

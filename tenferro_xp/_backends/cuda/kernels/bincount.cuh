@@ -32,7 +32,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) kernel(Params p) {
   __syncthreads();
 
   const Edge low = EDGES ? p.edges[0] : 0, high = EDGES ? p.edges[p.bins] : 0;
-  const f64 scale = p.bins / (f64(high) - f64(low));
+  const f64 scale = EDGES ? p.bins / (f64(high) - f64(low)) : 0;
   // A run of one bin is added once, which keeps a dominant bin from serializing the grid.
   i64 run_bin = 0;
   u64 run = 0;

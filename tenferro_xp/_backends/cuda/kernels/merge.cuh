@@ -2,6 +2,7 @@
 // passes, ITEMS (odd, so that threads start in different banks), DESCENDING and INDICES.
 #pragma once
 #include "order.cuh"
+#include "staging.cuh"
 
 // Where a pass writes. The last pass of an argsort has `result` alone; a sort has only `keys`.
 struct Output {
@@ -35,11 +36,10 @@ DEVICE void merge(const T* tile, int begin, int middle, int end, int skip, T (&k
 #pragma unroll
   for (int k = 0; k < ITEMS; k++) {
     const bool second = (b < end) & ((a >= middle) | before(y, x));
-    keys[k] = second ? y : x;
+    keys[k] = choose(second, y, x);
     sources[k] = second ? b : a;
-    if (k == ITEMS - 1) break;
     const T next = tile[sources[k] + 1];
-    if (second) y = next, b++;
-    else x = next, a++;
+    x = choose(second, x, next), a += !second;
+    y = choose(second, next, y), b += second;
   }
 }

@@ -2,6 +2,13 @@
 #pragma once
 #include "prelude.cuh"
 
+// `?:` on two variables may choose between their addresses, which takes them out of registers.
+template <class U> DEVICE U choose(bool first, U a, U b) {
+  if constexpr (is_same<U, f16>) return {choose(first, a.bits, b.bits)};
+  else if constexpr (is_complex<U>) return {choose(first, a.re, b.re), choose(first, a.im, b.im)};
+  else return first ? U(a) : U(b);
+}
+
 template <bool DOWN = false, class U> DEVICE bool precedes(U a, U b) {
   if constexpr (is_same<U, f16>) {
     return precedes<DOWN>(cast<f32>(a), cast<f32>(b));

@@ -8,9 +8,7 @@ struct Params {
   i64 step, columns, length, inner, initial;
 };
 
-constexpr int IN_FLIGHT = sizeof(T) > 8 ? 4 : sizeof(T) > 4 ? 8 : 16;
-
-extern "C" __global__ void kernel(Params p) {
+extern "C" __global__ void __launch_bounds__(THREADS, 4) kernel(Params p) {
   const i64 column = i64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (column >= p.columns) return;
   const i64 outer = column / p.inner;

@@ -2,6 +2,7 @@
 // takes a tile of up to 32 columns: either several whole lines, or one link of a chain of tiles
 // that make up a line. Each thread scans ITEMS consecutive rows of one column.
 #include "scan.cuh"
+#include "staging.cuh"
 
 struct Params {
   const In* x;
@@ -81,6 +82,7 @@ DEVICE T look_back(u64* board, u32 link, const T* sums, int group, int column, i
     __syncthreads();
     if (round == 0 && group == 0) {
       T total = across_warps(sums, column, (THREADS / width - 1) * width + column, width);
+#pragma unroll 1
       for (int level = 0; level < completed; level++) total = combine(levels[level][column], total);
       post(board + i64(link) * spacing, total);
     }
@@ -90,6 +92,25 @@ DEVICE T look_back(u64* board, u32 link, const T* sums, int group, int column, i
 #pragma unroll
   for (int level = 1; level < LEVELS; level++) above = combine(levels[level][column], above);
   return above;
+}
+
+template <class U> DEVICE void load(U* to, int pitch, const In* x, i64 stride, int count) {
+  if constexpr (is_same<In, U> && is_same<Out, U>) {
+#pragma unroll 4
+    for (int k = 0; k < count; k++, to += pitch, x += stride) stage(to, x);
+  } else {
+    constexpr int BATCH = sizeof(In) > 8 ? 5 : sizeof(In) > 4 || ITEMS < 17 ? 9 : 17;
+#pragma unroll 1
+    for (; count > 0; count -= BATCH) {
+      In loaded[BATCH] = {};
+#pragma unroll
+      for (int k = 0; k < BATCH; k++, x += stride)
+        if (k < count) loaded[k] = *x;
+#pragma unroll
+      for (int k = 0; k < BATCH; k++, to += pitch)
+        if (k < count) *to = widen(loaded[k]);
+    }
+  }
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 4) kernel(Params p) {
@@ -118,16 +139,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) kernel(Params p) {
 
   // To and from memory, neighbouring groups take neighbouring rows.
   const i64 first = (top + group) * p.inner + my_column, stride = groups * p.inner;
-  const In* x = p.x + first * p.step;
-  In loaded[ITEMS] = {};
-#pragma unroll
-  for (int k = 0; k < ITEMS; k++, x += stride * p.step)
-    if (group + k * groups < height) loaded[k] = *x;
-  if (active) {
-#pragma unroll
-    for (int k = 0; k < ITEMS; k++) tile[thread + k * groups * width] = widen(loaded[k]);
-  }
-  __syncthreads();
+  const int share = (height - group + groups - 1) / groups, pitch = groups * width;
+  load(tile + thread, pitch, p.x + first * p.step, stride * p.step, share);
+  finish_staging();
 
   T* const mine = tile + group * ITEMS * width + column;
   const int count = height - group * ITEMS < ITEMS ? height - group * ITEMS : ITEMS;
@@ -175,13 +189,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) kernel(Params p) {
   const T* from = tile + thread;
   if (!p.initial) {
 #pragma unroll 4
-    for (int row = group; row < height; row += groups, out += stride, from += groups * width)
-      *out = cast<Out>(*from);
+    for (k = 0; k < share; k++, out += stride, from += pitch) *out = cast<Out>(*from);
     return;
   }
   const u32 reciprocal = 0xffffffffu / period;
-#pragma unroll 2
-  for (int row = group; row < height; row += groups, out += stride, from += groups * width) {
+#pragma unroll 1
+  for (int row = group; row < height; row += groups, out += stride, from += pitch) {
     const int lines_above = __umulhi(row + 1, reciprocal);
     Out* const place = out + (line + lines_above + 1) * p.inner;
     *place = cast<Out>(*from);

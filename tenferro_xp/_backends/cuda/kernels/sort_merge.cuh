@@ -24,7 +24,7 @@ DEVICE i64 split(const T* a, i64 a_size, const T* b, i64 b_size, i64 count) {
   return low;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 4) kernel(Params p) {
+extern "C" __global__ void __launch_bounds__(THREADS, INDICES ? 4 : 5) kernel(Params p) {
   __shared__ T tile[TILE + 1];
   __shared__ u16 origins[INDICES ? TILE : 1];
   __shared__ i64 splits[2];
@@ -46,14 +46,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) kernel(Params p) {
   const i64 a_base = base + splits[0], b_base = base + a_size + skip - splits[0] - middle;
   const auto address = [=](int slot) { return slot + (slot < middle ? a_base : b_base); };
 
+#pragma unroll 5
+  for (int e = thread; e < count; e += THREADS) stage(tile + e, p.keys + address(e));
+  finish_staging();
   T keys[ITEMS] = {};
   int sources[ITEMS] = {};
-#pragma unroll
-  for (int k = 0; k < ITEMS; k++)
-    if (thread + k * THREADS < count) keys[k] = p.keys[address(thread + k * THREADS)];
-#pragma unroll
-  for (int k = 0; k < ITEMS; k++) tile[thread + k * THREADS] = keys[k];
-  __syncthreads();
   if (thread * ITEMS < count) merge(tile, 0, middle, count, thread * ITEMS, keys, sources);
   __syncthreads();
 #pragma unroll

@@ -10,6 +10,17 @@ struct Params {
   u32 run, runs, team, teams;
 };
 
+template <int FIRST> DEVICE void order_pairs(T (&keys)[ITEMS], int (&positions)[ITEMS]) {
+#pragma unroll
+  for (int k = FIRST; k < ITEMS - 1; k += 2) {
+    const T a = keys[k], b = keys[k + 1];
+    const int i = positions[k], j = positions[k + 1];
+    const bool swap = before(b, a);
+    keys[k] = choose(swap, b, a), keys[k + 1] = choose(swap, a, b);
+    positions[k] = choose(swap, j, i), positions[k + 1] = choose(swap, i, j);
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, 2) kernel(Params p) {
   T* const tile = dynamic_shared<T>();
   u16* const origins = reinterpret_cast<u16*>(tile + blockDim.x * ITEMS + 2);
@@ -31,40 +42,27 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) kernel(Params p) {
   }
   const auto slot = [=](int e) { return first_slot + e + __umulhi(e, reciprocal) * (pitch - length); };
 
-  T keys[ITEMS] = {};
   const T* x = p.x + base + first * p.inner;
-#pragma unroll
-  for (int k = 0; k < ITEMS; k++, x += step * p.inner)
-    if (first + k * step < limit) keys[k] = *x;
-#pragma unroll
-  for (int k = 0; k < ITEMS; k++)
-    if (first + k * step < limit) tile[slot(first + k * step)] = keys[k];
-  __syncthreads();
+#pragma unroll 4
+  for (int e = first; e < limit; e += step, x += step * p.inner) stage(tile + slot(e), x);
+  finish_staging();
 
   // The padding stays behind the keys that tie with it, because the sort is stable.
   const int member = thread % team, mine = thread * ITEMS;
   const bool active = thread < teams * team;
+  T keys[ITEMS];
   int positions[ITEMS];
 #pragma unroll
   for (int k = 0; k < ITEMS; k++) {
     positions[k] = member * ITEMS + k;
     keys[k] = active && positions[k] < length ? tile[mine + k] : last_value<DESCENDING, T>();
   }
-  const auto order_pair = [&](int k) {
-    const T a = keys[k], b = keys[k + 1];
-    const int i = positions[k], j = positions[k + 1];
-    const bool swap = before(b, a);
-    keys[k] = swap ? b : a, keys[k + 1] = swap ? a : b;
-    positions[k] = swap ? j : i, positions[k + 1] = swap ? i : j;
-  };
   // Odd-even transposition: a network that only swaps neighbours is stable.
+  order_pairs<0>(keys, positions);
 #pragma unroll 1
-  for (int round = 0;; round++) {
-#pragma unroll
-    for (int k = 0; k + 1 < ITEMS; k += 2) order_pair(k);
-    if (round == ITEMS / 2) break;
-#pragma unroll
-    for (int k = 1; k + 1 < ITEMS; k += 2) order_pair(k);
+  for (int round = 0; round < ITEMS / 2; round++) {
+    order_pairs<1>(keys, positions);
+    order_pairs<0>(keys, positions);
   }
 
 #pragma unroll 1

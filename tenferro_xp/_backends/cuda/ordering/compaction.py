@@ -5,12 +5,13 @@ from tenferro_xp._backends.cuda.runtime import Runtime
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.ordering import NONZERO
+from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.form import Form
 from tenferro_xp._core.layout import memoize
 
 _TALLY = source("tally", THREADS=THREADS)
 # Elements are only moved, so one kernel serves all dtypes of a size.
-_BY_SIZE = {
+_BY_SIZE: dict[int, DType] = {
     dtype.itemsize: dtype
     for dtype in (dtypes.UINT8, dtypes.UINT16, dtypes.UINT32, dtypes.UINT64, dtypes.COMPLEX128)
 }
@@ -42,6 +43,7 @@ def compress(runtime: Runtime, form: Form, mask: int, x: int, tally: int = 0) ->
 @memoize
 def _plan(form: Form) -> tuple[str, int, str, tuple[int, ...]]:
     mask, (piece,), indices = operand(form), form.params, form.op is NONZERO
+    dtype: DType
     if indices:
         dtype, shape, step = dtypes.INT64, mask.shape, 0
     else:

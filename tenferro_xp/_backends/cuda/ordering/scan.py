@@ -15,6 +15,7 @@ from tenferro_xp._backends.cuda.runtime import Runtime
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.ordering import CUMULATIVE_PROD
+from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.form import Form
 from tenferro_xp._core.layout import memoize
 
@@ -22,6 +23,9 @@ from tenferro_xp._core.layout import memoize
 MIN_WALKED_COLUMNS = 1 << 17
 # and is done sooner than a tile, which they would not fill, if they have this few rows.
 MAX_WALKED_ROWS = 128
+# Such a thread loads this much ahead, or for a short column only a few rows, which frees registers.
+BYTES_IN_FLIGHT = 64
+FEW_ROWS = 4
 # Rows for each thread of a tile, by the accumulator's size. One more than a row of shared memory's
 # banks holds, so that no width of tile has a bank conflict.
 ITEMS = {4: 33, 8: 17, 16: 9}
@@ -52,16 +56,14 @@ def _plan(form: Form) -> _Plan:
     x, dtype, (axis,) = operand(form), form.result.dtype, form.params
     outer, length, inner = around(x, axis)
     initial = form.result.shape[axis] - length
-    if dtype.kind in "iu":  # Unsigned arithmetic wraps.
-        total = dtypes.UINT64 if dtype.itemsize == 8 else dtypes.UINT32
-    else:
-        total = dtypes.promote(dtype, dtypes.FLOAT32)
-    types = {"In": x.dtype, "Out": dtype, "T": total}
+    types = _types(x.dtype, dtype)
+    total = types["T"]
     product = form.op is CUMULATIVE_PROD
 
     columns = outer * inner
     if inner >= WARP and (columns >= MIN_WALKED_COLUMNS or outer * length <= MAX_WALKED_ROWS):
-        text = source("scan_columns", PRODUCT=product, **types)
+        ahead = BYTES_IN_FLIGHT // total.itemsize if length > 2 * FEW_ROWS else FEW_ROWS
+        text = source("scan_columns", PRODUCT=product, THREADS=THREADS, IN_FLIGHT=ahead, **types)
         arguments = (spacing(x), columns, length, inner, initial)
         return _Plan(text, ceil_div(columns, THREADS), "3P5q", arguments)
 
@@ -79,3 +81,14 @@ def _plan(form: Form) -> _Plan:
     text = source("scan_tiles", PRODUCT=product, THREADS=THREADS, ITEMS=items, **types)
     sizes = (spacing(x), outer * length, length, inner, initial, width, height, across, links)
     return _Plan(text, blocks, "3P5q4I", sizes, board_bytes)
+
+
+def _types(given: DType, result: DType) -> dict[str, DType]:
+    """Return the types that are loaded, stored and accumulated."""
+    if result.kind not in "iu":
+        return {"In": given, "Out": result, "T": dtypes.promote(result, dtypes.FLOAT32)}
+    # Unsigned arithmetic wraps, and gives the bits of the signed result too.
+    total = dtypes.UINT64 if result.itemsize == 8 else dtypes.UINT32
+    if given.kind in "iu" and given.itemsize == result.itemsize == total.itemsize:
+        given = result = total
+    return {"In": given, "Out": result, "T": total}

@@ -25,8 +25,10 @@ MAX_THREADS = 512
 ITEMS = {1: 15, 2: 15, 4: 15, 8: 9, 16: 5}
 FEW_ITEMS = 5
 # A radix sort makes a pass for each byte of the key, a merge sort one for each doubling of a line.
-# From this length for each byte the first is faster, and long enough to hide a call for each line.
+# From this length for each byte the first is faster.
 RADIX_LENGTH_PER_BYTE = 1 << 18
+# It takes one line at a time, so each of several must take much longer than a call does.
+MIN_REPEATED_RADIX_LENGTH = 1 << 22
 # Blocks that prepare the keys of a radix sort. Each adds up a count from all of the others.
 RADIX_PIECES = 2048
 
@@ -94,7 +96,8 @@ def _plan(
     """Return the passes of a merge sort, or None where a radix sort is faster."""
     outer, length, inner = shape
     has_radix_sort = dtype.kind != "c" and dtype is not dtypes.FLOAT16
-    if has_radix_sort and length >= RADIX_LENGTH_PER_BYTE * dtype.itemsize:
+    enough = MIN_REPEATED_RADIX_LENGTH if outer > 1 else RADIX_LENGTH_PER_BYTE * dtype.itemsize
+    if has_radix_sort and length >= enough:
         return None
     lines, items = outer * inner, FEW_ITEMS if length <= FEW_ITEMS else ITEMS[dtype.itemsize]
     index = dtypes.INT64 if indices and length >> 32 else dtypes.UINT32
