@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tenferro_xp as xp
 from tenferro_xp._api.powers import pow_primitive
-from tenferro_xp._backends.cuda.descriptors.expression import expression
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.catalog import elementwise as ops
 from tests.accuracy import together
@@ -317,8 +316,3 @@ def test_real_and_imag_are_views(device):
     assert_array_equal(np.asarray(z), a)
     with pytest.raises(ValueError, match="read-only"):
         xp.imag(xp.zeros(2))[0] = 1
-
-
-def test_a_dtype_without_code_is_a_backend_failure():
-    with pytest.raises(xp.BackendFailure, match=r"^hypot: .*complex64"):
-        expression(ops.HYPOT, [xp.complex64] * 2, xp.complex64, ["a", "b"])

@@ -99,7 +99,7 @@ FORWARD = {
     "gammaln": (lambda x: mp.loggamma(x).real, spread(1e-9, 1e9)),
     "gammasgn": (lambda x: mp.sign(mp.gamma(x)), line(-30, 9)),
     "rgamma": (mp.rgamma, line(-30, 170)),
-    "psi": (mp.digamma, np.concatenate([spread(1e-9, 1e9), 1.46 + line(-1.4, 9)])),
+    "psi": (mp.digamma, np.concatenate([spread(1e-9, 1e9), 1.46163214 + line(-1.4, 9)])),
     "polygamma": (lambda n, x: mp.psi(int(n), x), np.ceil(spread(0.3, 20)), spread(1e-2, 1e3)),
     "gammainc": (lower_gamma, *near_gamma()),
     "gammaincc": (upper_gamma, *near_gamma()),

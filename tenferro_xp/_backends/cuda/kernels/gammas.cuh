@@ -23,11 +23,17 @@ OUTLINED f64 stirling_error(f64 x) {
   return u * polynomial(u * u, 1. / 12, -1. / 360, 1. / 1260, -1. / 1680, 1. / 1188, -691. / 360360, 1. / 156);
 }
 
-// log(x) - 1 / (2 x) - digamma(x), for x from ASYMPTOTIC.
-DEVICE f64 digamma_error(f64 x) {
-  f64 u = 1 / (x * x);
-  return u * polynomial(u, 1. / 12, -1. / 120, 1. / 252, -1. / 240, 1. / 132, -691. / 32760, 1. / 12);
+// The slope of the chord from u to v of the series of log(x) - 1 / (2 x) - digamma(x) in 1 / x**2.
+DEVICE f64 digamma_chord(f64 u, f64 v) {
+  constexpr f64 terms[] = {1. / 12, -1. / 120, 1. / 252, -1. / 240, 1. / 132, -691. / 32760, 1. / 12};
+  f64 value = 0, slope = 0;
+#pragma unroll
+  for (int k = 6; k >= 0; --k) value = fma(value, u, terms[k]), slope = fma(slope, v, value);
+  return slope;
 }
+
+// The sum of that series, for x from ASYMPTOTIC.
+DEVICE f64 digamma_error(f64 x) { return digamma_chord(0, 1 / (x * x)) / (x * x); }
 
 // log(gamma(x + step) / gamma(x)) for positive operands, however small the step.
 OUTLINED f64 log_gamma_ratio(f64 x, f64 step) {
@@ -51,8 +57,9 @@ OUTLINED f64 digamma(f64 x) {
     f64 term = (x + k) * (root + k);
     numerator = fma(numerator, term, denominator), denominator *= term;
   }
-  f64 errors = digamma_error(far) - digamma_error(x + ASYMPTOTIC);
-  return reflection + (distance * (numerator / denominator) + log1p(distance / far) + errors);
+  f64 u = 1 / (far * far), v = 1 / ((x + ASYMPTOTIC) * (x + ASYMPTOTIC));
+  f64 errors = (2 * far + distance) * u * v * digamma_chord(u, v);
+  return reflection + (distance * (numerator / denominator + errors) + log1p(distance / far));
 }
 
 // The sum of (x + k)**-s over k from 0, for s > 1 and x > 0, by Euler and Maclaurin's formula.
@@ -91,7 +98,8 @@ struct SignedLog { f64 magnitude, sign; };
 OUTLINED SignedLog log_beta(f64 a, f64 b) {
   if (a != a || b != b || a + b == -infinity<f64>()) return {not_a_number<f64>(), 1};
   f64 small = fmin(a, b), large = fmax(a, b), sign = 1;
-  if (is_pole(small) && large > 0 && is_pole(small + large)) {  // The poles cancel.
+  // Two poles cancel. SciPy takes that limit only for whole numbers that fit an int.
+  if (is_pole(small) && small >= -0x1p31 && large > 0 && is_pole(small + large)) {
     sign = large == 2 * floor(large / 2) ? 1 : -1;
     f64 mirrored = 1 - small - large;
     small = fmin(mirrored, large), large = fmax(mirrored, large);
