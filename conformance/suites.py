@@ -37,6 +37,7 @@ class Consumer(NamedTuple):
     marker: str  # What a file that tests other namespaces contains.
     chapter_depth: int  # Which part of a test's dotted path names its chapter.
     quick: tuple[str, ...]
+    options: tuple[str, ...] = ()  # Settings of its repository, which its wheel lacks.
 
 
 CONSUMERS = {
@@ -69,7 +70,13 @@ CONSUMERS = {
         ),
     ),
     "extra": Consumer(
-        "array-api-extra", "array_api_extra", "0.12.0", r"xp: ArrayNamespace", 3, ("",)
+        "array-api-extra",
+        "array_api_extra",
+        "0.12.0",
+        r"xp: ArrayNamespace",
+        3,
+        ("",),
+        ("-W", "error"),
     ),
 }
 
@@ -109,7 +116,7 @@ def consumer(name: str, quick: bool) -> Suite:
         package.parent,
         files,
         f"{name}_suite",
-        ["-m", "not slow"],
+        ["-m", "not slow", *wanted.options],
         {"SCIPY_ARRAY_API": "1"},
         _chapter(wanted.chapter_depth),
         known_failures.matcher(name),

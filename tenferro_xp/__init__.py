@@ -5,6 +5,7 @@ import typing as _typing
 
 from tenferro_xp import fft, linalg
 from tenferro_xp._api.constants import e, inf, nan, newaxis, pi
+from tenferro_xp._api.conveniences import diag, logspace, pad
 from tenferro_xp._api.conversion import asarray
 from tenferro_xp._api.counting import bincount, histogram
 from tenferro_xp._api.creation import (
@@ -227,6 +228,7 @@ __all__ = [
     "cumulative_prod",
     "cumulative_sum",
     "default_device",
+    "diag",
     "diff",
     "divide",
     "e",
@@ -280,6 +282,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logspace",
     "matmul",
     "matrix_transpose",
     "max",
@@ -312,6 +315,7 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "pad",
     "permute_dims",
     "pi",
     "positive",

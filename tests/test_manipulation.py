@@ -29,6 +29,7 @@ COPIES = [
     "repeat(x, xp.arange(x.shape[-1]) % 3, axis=-1)",
     "diff(x, axis=0, n=2, prepend=1.0, append=x)",
     "diff(x > 0)",
+    "pad(x, ((1, 0), (2, 3)), constant_values=(7, 8))",
     "unstack(x, axis=1)",
     "broadcast_arrays(x, xp.ones((2, *x.shape)))",
 ]
@@ -61,6 +62,12 @@ def test_roll_and_tile_over_many_axes(device):
     assert xp.tile(put(wide), (2,)).reshape(-1).tolist() == [0, 1, 0, 1]
 
 
+@pytest.mark.parametrize("mode", ["edge", "wrap", "reflect", "symmetric"])
+def test_pad_wider_than_the_array(device, mode):
+    a = np.arange(3.0)[None]
+    same(xp.pad(put(a), (8, 2), mode), np.pad(a, (8, 2), mode))
+
+
 def test_broadcast_views_refuse_writes(device):
     with pytest.raises(ValueError, match="read-only"):
         xp.broadcast_to(xp.ones(2), (3, 2))[0] = 1
@@ -74,7 +81,7 @@ def test_broadcast_views_refuse_writes(device):
         ("reshape(x[:0], (0, -1))", ValueError, "cannot take"),
         ("reshape(x.T, (6,), copy=False)", ValueError, "needs a copy"),
         ("broadcast_to(x, (3,))", ValueError, "does not broadcast"),
-        ("broadcast_shapes((2,), (3,))", ValueError, "do not broadcast"),
+        ("broadcast_shapes((2,), (3,))", ValueError, "could not be broadcast"),
         ("expand_dims(x, axis=3)", IndexError, "out of bounds"),
         ("squeeze(x, axis=0)", ValueError, "extent 1"),
         ("permute_dims(x, (0,))", ValueError, "do not permute"),
@@ -90,6 +97,9 @@ def test_broadcast_views_refuse_writes(device):
         ("repeat(x, [1, -1], axis=0)", ValueError, "negative"),
         ("repeat(x, [1, 2], axis=1)", ValueError, "extent 3"),
         ("repeat(x, x[0], axis=1)", TypeError, "integers"),
+        ("pad(x, -1)", ValueError, "negative"),
+        ("pad(x, (1, 2, 3))", ValueError, "pair for each"),
+        ("pad(x[:0], 1, 'wrap')", ValueError, "axis 0 is empty"),
         ("diff(x, n=-1)", ValueError, "negative"),
     ],
 )

@@ -23,7 +23,9 @@ where(x > 0, x, 0); where(x > 0); argwhere(x); flatnonzero(x); take(x, [0, 4]); 
 take_along_axis(x, np.argsort(x), 1); searchsorted(np.sort(x[0]), 3, 'right'); unique(x)
 unique(np.where(x > 2, np.nan, x), True, True, True); clip(x.astype(int), 0.5, 3); round(x * 1j, 1)
 isclose(x, 4); nan_to_num(np.where(x > 4, np.inf, x)); real(x); angle(x + 1j)
-diag(x[0], -1); diag(x); meshgrid(x[0], x[1]); fft.fftn(x)
+diag(x[0], -1); diag(x); meshgrid(x[0], x[1]); fft.fftn(x); array(x, ndmin=3, like=x); cov(x[0])
+cov(x, x[0], False); corrcoef(x); convolve(x[0], [1, 2], 'same'); convolve([1, 2], x[1]); pad(x, 1)
+polyval(x[0], x); lib.stride_tricks.sliding_window_view(x, 2, 1); bincount(np.argmax(x, 0))
 trace(x); dot(x, x[0]); outer(x, [1, 2]); tensordot(x, x, 1); einsum('ij,jk', x, x)
 linalg.norm(x); linalg.norm(x, 1); linalg.norm(x, axis=0); linalg.solve(x, A); linalg.det(x)
 linalg.cholesky(x); linalg.svd(x, compute_uv=False); linalg.eigvalsh(x); fft.rfft(x, 4, 0)
@@ -85,19 +87,29 @@ def test_other_array_types_get_their_turn(device):
     assert np.add(put(A), Other()) == np.concatenate([put(A), Other()]) == "theirs"
 
 
-def test_a_write_to_the_host_copy_raises_unless_a_copy_was_asked_for(device):
+def test_scipys_ufuncs_are_our_special_functions(device):
+    special = pytest.importorskip("scipy.special")
+    same(special.erf(put(A)), special.erf(A), rtol=1e-14)
+
+
+def test_a_write_to_the_host_copy_of_a_gpu_array_raises(gpu):
     x = put(A)
     with pytest.raises(ValueError, match="read-only"):
         np.asarray(x)[0] = 0
-    np.array(x)[0] = 0
-    same(x, A)
+    with pytest.raises(ValueError, match="must be copied"):
+        np.asarray(x, copy=False)
 
 
-def test_numpy_can_share_only_with_the_cpu(device):
+def test_numpy_shares_the_memory_of_a_cpu_array():
+    x = xp.zeros(3, device="cpu")
+    host = np.asarray(x[::-1])
+    host[0] = 5
+    x += 1
+    assert (x.tolist(), host.tolist()) == ([1, 1, 6], [6, 1, 1])
+    assert not np.asarray(xp.broadcast_to(x, (2, 3))).flags.writeable
+
+
+def test_a_copy_that_was_asked_for_is_private_and_writable(device):
     x = put(A)
-    if device == xp.Device("cpu"):
-        np.asarray(x, copy=False)[0] = 0
-        assert x[0].tolist() == [0, 0, 0]
-    else:
-        with pytest.raises(ValueError, match="must be copied"):
-            np.asarray(x, copy=False)
+    np.array(x)[0] = np.asarray(x, dtype="float32")[0] = 0
+    same(x, A)

@@ -59,9 +59,6 @@ def one_pass(monkeypatch):
     """Treat every array as too large for the cache, and every row as too long for the chip."""
     monkeypatch.setattr(statistics, "MAX_CACHED_BYTES", 0)
     monkeypatch.setattr(statistics, "MAX_RESIDENT_ROW", 0)
-    statistics._plan_moments.cache_clear()
-    yield
-    statistics._plan_moments.cache_clear()
 
 
 @pytest.mark.parametrize("axis", [None, 0, (0, 1)])

@@ -92,10 +92,12 @@ def _parse(obj: Any, dtype: DType | None) -> HostArray:
         raise TypeError("asarray: None is not an array")
     with np.errstate(all="ignore"):
         host = np.array(obj, dtype)
-    if host.dtype.kind == "O":
+    if host.dtype.kind not in "biufc":
         if any(isinstance(x, int) and not -(2**63) <= x < 2**64 for x in host.flat):
             raise OverflowError("asarray: an integer needs more than 64 bits; pass dtype=float")
-        raise TypeError(f"asarray: a {type(obj).__name__} of dtype object is not supported")
+        raise TypeError(
+            f"asarray: the {type(obj).__name__} must hold numbers. Unsupported dtype: {host.dtype}"
+        )
     return host
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tenferro_xp._api.arguments import as_array, as_arrays, as_int, as_shape
+from tenferro_xp._api.data_types import result_type
 from tenferro_xp._api.manipulation import expanded, reshape, stretched
 from tenferro_xp._api.primitives import (
     apply,
@@ -18,6 +19,7 @@ from tenferro_xp._api.primitives import (
     view,
     wrap,
 )
+from tenferro_xp._api.replay import replayed
 from tenferro_xp._array import Array
 from tenferro_xp._backends import Device, resolve
 from tenferro_xp._core import dtypes
@@ -203,13 +205,17 @@ def linspace(
     endpoint: bool = True,
 ) -> Array:
     """Return ``num`` evenly spaced values from ``start`` to ``stop``, or to one step before it."""
-    (start, stop), backend = _numbers("linspace", (start, stop), device)
+    ends = (start, stop)
+    (start, stop), backend = _numbers("linspace", ends, device)
     num = as_int("linspace", "num", num)
     if num < 0:
         raise ValueError(f"linspace: num must not be negative, but is {num}")
-    start, stop = [n if isinstance(n, complex) else float(n) for n in (start, stop)]
-    width, intervals = stop - start, max(num - bool(endpoint), 1)
-    natural, step = SCALAR_DEFAULTS[type(width)], width / intervals
+    # As in NumPy, ends that have a dtype set the precision of the arithmetic.
+    natural = result_type(1.0, *ends)
+    start, stop = [dtypes.convert_scalar("linspace", end, natural) for end in (start, stop)]
+    intervals = max(num - bool(endpoint), 1)
+    width = dtypes.convert_scalar("linspace", stop - start, natural)
+    step = dtypes.convert_scalar("linspace", width / intervals, natural)
     dtype = natural if dtype is None else as_dtype("linspace", dtype)
     if natural.kind == "c" and dtype.kind != "c":
         raise TypeError(f"linspace: complex ends need a complex dtype, not {dtype}")
@@ -218,7 +224,7 @@ def linspace(
     elif natural is FLOAT64 and step:
         values = progression(num, start, step, FLOAT64, backend)
     else:
-        index = progression(num, 0, 1, FLOAT64, backend)
+        index = progression(num, 0, 1, dtypes.to_real(natural), backend)
         values = (index * step if step else index / intervals * width) + start
     if endpoint and num > 1 and not backend.defers:
         values[-1] = stop
@@ -263,20 +269,20 @@ def eye(
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
     """Return each matrix of ``x`` with zeros above diagonal ``k``."""
-    return _triangle("tril", ops.GREATER_EQUAL, x, k)
+    return _triangle(as_array("tril", x), "tril", ops.GREATER_EQUAL, as_int("tril", "k", k))
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
     """Return each matrix of ``x`` with zeros below diagonal ``k``."""
-    return _triangle("triu", ops.LESS_EQUAL, x, k)
+    return _triangle(as_array("triu", x), "triu", ops.LESS_EQUAL, as_int("triu", "k", k))
 
 
-def _triangle(name: str, op: Op, x: Array, k: int) -> Array:
-    x = as_array(name, x)
+@replayed
+def _triangle(x: Array, name: str, op: Op, k: int) -> Array:
     if x.ndim < 2:
         raise ValueError(f"{name}: x must have at least two axes, but has shape {x.shape}")
     rows, columns = x.shape[-2:]
-    kept = _against_diagonal(op, rows, columns, as_int(name, "k", k), x._layout.backend)
+    kept = _against_diagonal(op, rows, columns, k, x._layout.backend)
     return apply(ops.WHERE, kept, x, False)
 
 

@@ -8,6 +8,7 @@ from tenferro_xp._api.arguments import as_array, as_arrays, as_axis, as_int, as_
 from tenferro_xp._api.creation import allocate
 from tenferro_xp._api.manipulation import expanded, narrowed, reshape
 from tenferro_xp._api.primitives import copy, overlay, view
+from tenferro_xp._api.replay import replayed
 from tenferro_xp._api.writes import assign
 from tenferro_xp._array import Array
 from tenferro_xp._core.dtypes import DType, promote
@@ -91,9 +92,17 @@ def roll(
 
     With ``axis=None`` the elements are shifted in C order, as if ``x`` were flat.
     """
-    x = as_array("roll", x)
+    if shift.__class__ is not int:
+        shift = as_ints("roll", "shift", shift)
+    if axis is not None and axis.__class__ is not int:
+        axis = as_ints("roll", "axis", axis)
+    return _roll(as_array("roll", x), shift, axis)
+
+
+@replayed
+def _roll(x: Array, shift: Any, axis: Any) -> Array:
     if axis is None:
-        return reshape(roll(reshape(x, (-1,)), shift, axis=0), x.shape)
+        return reshape(_roll(reshape(x, (-1,)), shift, 0), x.shape)
     moves = _moves(x._layout, as_ints("roll", "shift", shift), as_ints("roll", "axis", axis))
     if not moves:
         return copy(x)
@@ -104,7 +113,6 @@ def roll(
     return x
 
 
-@memoize
 def _moves(layout: Layout, shifts: Shape, axes: Shape) -> list[tuple[tuple[int, int], ...]]:
     """Return the (axis, shift) pairs that change anything, in groups that fit one overlay."""
     count = len(axes) if len(shifts) == 1 else len(shifts)
@@ -119,7 +127,6 @@ def _moves(layout: Layout, shifts: Shape, axes: Shape) -> list[tuple[tuple[int, 
     return [tuple(moves[k : k + MAX_ROLLED_AXES]) for k in range(0, len(moves), MAX_ROLLED_AXES)]
 
 
-@memoize
 def _rolled_parts(
     layout: Layout, moves: tuple[tuple[int, int], ...]
 ) -> tuple[Sequence[Layout], Sequence[Shape]]:

@@ -12,14 +12,22 @@ from tenferro_xp._core.layout import Layout, Shape, memoize
 
 def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     """Return the shape to which all the given shapes broadcast."""
-    name = "broadcast_shapes"
-    return layouts.broadcast_shapes(name, *[as_shape(name, shape) for shape in shapes])
+    return _common_shape("broadcast_shapes", *[as_shape("broadcast_shapes", s) for s in shapes])
+
+
+@memoize
+def _common_shape(name: str, *shapes: Shape) -> Shape:
+    try:
+        return layouts.broadcast_shapes(name, *shapes)
+    except ValueError:  # In NumPy's words, which callers that validate their input this way expect.
+        listed = " and ".join(map(str, shapes))
+        raise ValueError(f"{name}: shapes {listed} could not be broadcast together") from None
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
     """Return views of the arrays with one common shape. Those that were stretched are read-only."""
     given = as_arrays("broadcast_arrays", arrays)
-    shape = layouts.broadcast_shapes("broadcast_arrays", *[x.shape for x in given])
+    shape = _common_shape("broadcast_arrays", *[x.shape for x in given])
     return tuple([x if x.shape == shape else broadcast_to(x, shape) for x in given])
 
 

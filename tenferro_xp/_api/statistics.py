@@ -2,17 +2,18 @@
 
 import builtins
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from tenferro_xp._api.arguments import as_array, as_axes, as_ints
 from tenferro_xp._api.manipulation import narrowed
 from tenferro_xp._api.primitives import apply, binary, cast, unary, view
 from tenferro_xp._api.reduction import extent, reduce
+from tenferro_xp._api.replay import replayed
 from tenferro_xp._array import Array, Axes
 from tenferro_xp._core.catalog import elementwise as ops
 from tenferro_xp._core.catalog.reductions import MAX, MIN, PROD, SUM
 from tenferro_xp._core.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
-from tenferro_xp._core.layout import Layout, Shape, memoize, memory_order
+from tenferro_xp._core.layout import Layout, Shape, memory_order
 
 # A variance takes two passes where the second is nearly free: the row is still on chip,
 MAX_RESIDENT_ROW = 16_384
@@ -48,28 +49,6 @@ def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     return reduce(MIN, x, axis, keepdims)
 
 
-class _Moments(NamedTuple):
-    """How to average a layout over some axes."""
-
-    axes: Shape
-    length: int
-    dtype: DType  # In which to compute.
-    sample: Layout | None  # The elements whose mean shifts a one-pass variance.
-
-
-def _moments(name: str, x: Array, axis: Any) -> _Moments:
-    if axis is not None and axis.__class__ is not int:
-        axis = as_ints(name, "axis", axis)
-    return _plan_moments(name, x._layout, axis)
-
-
-@memoize
-def _plan_moments(name: str, layout: Layout, axis: Any) -> _Moments:
-    axes, dtype = as_axes(name, axis, layout.ndim), layout.dtype
-    dtype = FLOAT64 if dtype.kind in "biu" else FLOAT32 if dtype is FLOAT16 else dtype
-    return _Moments(axes, extent(layout, axes), dtype, _sample(layout, axes))
-
-
 def _sample(layout: Layout, axes: Shape) -> Layout | None:
     """Return evenly spaced elements along ``axes``, or None if two passes are as fast as one."""
     length = extent(layout, axes)
@@ -90,10 +69,11 @@ def _sample(layout: Layout, axes: Shape) -> Layout | None:
 
 def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Return the arithmetic mean over ``axis``: NaN if it is empty, and float64 for integers."""
-    x = as_array("mean", x)
-    plan = _moments("mean", x, axis)
-    result = binary(ops.DIVIDE, reduce(SUM, x, axis, keepdims, plan.dtype), plan.length)
-    return cast(result, FLOAT16) if x._layout.dtype is FLOAT16 else result
+    if x.__class__ is not Array:
+        x = as_array("mean", x)
+    if axis is not None and axis.__class__ is not int:
+        axis = as_ints("mean", "axis", axis)
+    return _moment(x, "mean", axis, keepdims, 0.0)
 
 
 def var(
@@ -103,32 +83,43 @@ def var(
 
     ``correction=1`` gives the unbiased sample variance. The result is NaN if ``n <= correction``.
     """
-    x = as_array("var", x)
-    result = _variance("var", x, axis, correction, keepdims)
-    return cast(result, FLOAT16) if x._layout.dtype is FLOAT16 else result
+    return _spread("var", x, axis, keepdims, correction)
 
 
 def std(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
     """Return the standard deviation over ``axis``: the square root of `var`."""
-    x = as_array("std", x)
-    result = unary(ops.SQRT, _variance("std", x, axis, correction, keepdims))
-    return cast(result, FLOAT16) if x._layout.dtype is FLOAT16 else result
+    return _spread("std", x, axis, keepdims, correction)
 
 
-def _variance(name: str, x: Array, axis: Any, correction: Any, keepdims: bool) -> Array:
-    axes, length, dtype, sample = _moments(name, x, axis)
+def _spread(name: str, x: Array, axis: Any, keepdims: bool, correction: Any) -> Array:
+    if axis is not None and axis.__class__ is not int:
+        axis = as_ints(name, "axis", axis)
     if not hasattr(correction, "__float__"):
         raise TypeError(f"{name}: correction must be a real number, not {correction!r}")
-    freedom = length - float(correction)
-    if sample is None:
-        deviations = binary(ops.SUBTRACT, x, reduce(SUM, x, axis, True, dtype) / length)
-        total = reduce(SUM, _squared(deviations), axis, keepdims)
+    return _moment(as_array(name, x), name, axis, keepdims, float(correction))
+
+
+@replayed
+def _moment(x: Array, name: str, axis: Any, keepdims: bool, correction: float) -> Array:
+    layout = x._layout
+    axes, given = as_axes(name, axis, layout.ndim), layout.dtype
+    dtype = FLOAT64 if given.kind in "biu" else FLOAT32 if given is FLOAT16 else given
+    length = extent(layout, axes)
+    if name == "mean":
+        result = reduce(SUM, x, axis, keepdims, dtype) / length
     else:
-        shift = reduce(SUM, view(x, sample), axis, True, dtype) / extent(sample, axes)
-        total = _centered_squares(x - shift, axis, length, keepdims)
-    return binary(ops.DIVIDE, total, freedom if freedom > 0 else math.nan)
+        if (sample := _sample(layout, axes)) is None:
+            deviations = x - reduce(SUM, x, axis, True, dtype) / length
+            total = reduce(SUM, _squared(deviations), axis, keepdims)
+        else:
+            shift = reduce(SUM, view(x, sample), axis, True, dtype) / extent(sample, axes)
+            total = _centered_squares(x - shift, axis, length, keepdims)
+        result = total / (length - correction if length > correction else math.nan)
+    if name == "std":
+        result = unary(ops.SQRT, result)
+    return cast(result, given) if given is FLOAT16 else result
 
 
 def _squared(deviations: Array) -> Array:

@@ -7,6 +7,7 @@ from tenferro_xp._api.joining import concat
 from tenferro_xp._api.manipulation import broadcast_to, narrow
 from tenferro_xp._api.primitives import binary, copy
 from tenferro_xp._api.reduction import reduce
+from tenferro_xp._api.replay import replayed
 from tenferro_xp._array import Array, Axes
 from tenferro_xp._core.catalog.elementwise import NOT_EQUAL, SUBTRACT
 from tenferro_xp._core.catalog.reductions import ALL, ANY
@@ -39,6 +40,11 @@ def diff(
         raise ValueError(f"diff: n must not be negative, but is {n}")
     if prepend is not None or append is not None:
         x = concat([*_end(prepend, x, axis), x, *_end(append, x, axis)], axis=axis)
+    return _differences(x, axis, n)
+
+
+@replayed
+def _differences(x: Array, axis: int, n: int) -> Array:
     length = x.shape[axis]
     if not 0 < n < length:
         return copy(narrow(x, axis, 0, max(length - n, 0)))

@@ -8,9 +8,21 @@ from typing import Any
 import numpy as np
 
 import tenferro_xp as xp
-from tenferro_xp._api.arguments import as_array, as_arrays, as_axis, as_int, as_operands
+from tenferro_xp._api.arguments import (
+    as_array,
+    as_arrays,
+    as_axis,
+    as_int,
+    as_ints,
+    as_operands,
+    as_shape,
+)
+from tenferro_xp._api.primitives import view
 from tenferro_xp._array import Array
 from tenferro_xp._interop.numpy_methods import check_cast, unsupported
+
+# Where nothing fuses, a convolution holds this many products in memory at a time.
+MAX_UNFUSED_PRODUCTS = 1 << 20
 
 
 def _flat(a: Array) -> Array:
@@ -24,18 +36,18 @@ def swapaxes(a: Array, axis1: int, axis2: int) -> Array:
     return xp.permute_dims(a, tuple(order))
 
 
-def _at_least(ndim: int, *arrays: Any) -> Any:
+def at_least(ndim: int, *arrays: Any) -> Any:
     padded = [x[(None,) * (ndim - x.ndim) + (...,)] for x in as_arrays("atleast", arrays)]
     return padded[0] if len(padded) == 1 else tuple(padded)
 
 
 def hstack(tup: Any) -> Array:
-    arrays = [_at_least(1, x) for x in as_arrays("hstack", tup)]
+    arrays = [at_least(1, x) for x in as_arrays("hstack", tup)]
     return xp.concat(arrays, axis=int(arrays[0].ndim > 1))
 
 
 def vstack(tup: Any) -> Array:
-    return xp.concat([_at_least(2, x) for x in as_arrays("vstack", tup)])
+    return xp.concat([at_least(2, x) for x in as_arrays("vstack", tup)])
 
 
 def column_stack(tup: Any) -> Array:
@@ -77,17 +89,6 @@ def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array
 
 def trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
     return xp.sum(diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype)
-
-
-def diag(v: Array, k: int = 0) -> Array:
-    if v.ndim == 2:
-        return diagonal(v, k)
-    if v.ndim != 1:
-        raise ValueError(f"diag: v must have one or two axes, but has shape {v.shape}")
-    n = v.size + abs(k)
-    matrix = xp.zeros((n, n), dtype=v.dtype, device=v.device)
-    _flat(matrix)[max(k, -k * n) :: n + 1][: v.size] = v
-    return matrix
 
 
 def dot(a: Any, b: Any) -> Array:
@@ -200,6 +201,60 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = F
     return result if keepdims else xp.squeeze(result, axis)
 
 
+def cov(m: Any, y: Any = None, rowvar: bool = True, *, ddof: int = 1) -> Array:
+    tables = as_arrays("cov", (m,) if y is None else (m, y))
+    if max(x.ndim for x in tables) > 2:
+        raise ValueError(f"cov: expected vectors or matrices, not {[x.shape for x in tables]}")
+    rows = vstack([x if rowvar else x.T for x in tables])
+    rows = xp.astype(rows, xp.result_type(rows, xp.float64), copy=False)
+    centered = rows - xp.mean(rows, axis=1, keepdims=True)
+    products: Array = centered @ xp.conj(centered).T / max(rows.shape[1] - ddof, 0)
+    return products if len(products) > 1 else products[0, 0]
+
+
+def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Array:
+    products = cov(x, y, rowvar)
+    if not products.ndim:
+        return products / products
+    spread = xp.sqrt(diagonal(products).real)
+    result: Array = products / spread[:, None] / spread
+    return xp.clip(result, -1, 1) if result.dtype.kind == "f" else result
+
+
+def sliding_window_view(x: Array, window_shape: Any, axis: Any = None) -> Array:
+    name, layout = "sliding_window_view", x._layout
+    windows = as_shape(name, window_shape)
+    given = range(x.ndim) if axis is None else as_ints(name, "axis", axis)
+    axes, shape = [as_axis(name, k, x.ndim) for k in given], list(x.shape)
+    for k, window in zip(axes, windows, strict=False):
+        shape[k] -= window - 1
+    if len(axes) != len(windows) or any(shape[k] < 1 for k in axes):
+        raise ValueError(f"{name}: windows {windows} do not fit axes {axes} of shape {x.shape}")
+    strides = (*layout.strides, *[layout.strides[k] for k in axes])
+    return view(x, layout.view((*shape, *windows), strides, layout.offset).read_only())
+
+
+def convolve(a: Any, v: Any, mode: str = "full") -> Array:
+    a, v = sorted(at_least(1, a, v), key=len, reverse=True)
+    if a.ndim != 1 or v.ndim != 1 or not v.size:
+        raise ValueError(f"convolve: expected two vectors, not shapes {a.shape} and {v.shape}")
+    margins = {"full": v.size - 1, "same": (v.size // 2, (v.size - 1) // 2), "valid": 0}
+    if mode not in margins:
+        raise ValueError(f"convolve: mode {mode!r} is not one of {tuple(margins)}")
+    windows = sliding_window_view(xp.pad(a, margins[mode]), v.size)
+    rows = len(windows) if a._layout.backend.defers else max(MAX_UNFUSED_PRODUCTS // v.size, 1)
+    blocks = [windows[k : k + rows] for k in range(0, len(windows), rows)]
+    return xp.concat([xp.sum(x * v[::-1], axis=1, dtype=xp.result_type(a, v)) for x in blocks])
+
+
+def polyval(p: Any, x: Any) -> Array:
+    p, x = as_arrays("polyval", (p, x))
+    result = xp.zeros_like(x)
+    for coefficient in p:
+        result = result * x + coefficient
+    return result
+
+
 def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
     if not isinstance(dst, Array):
         np.copyto(dst, np.asarray(src), casting, np.asarray(where))  # type: ignore[arg-type]
@@ -221,12 +276,14 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.around: round,
     np.array_equal: array_equal,
     np.array_split: array_split,
-    np.atleast_1d: partial(_at_least, 1),
-    np.atleast_2d: partial(_at_least, 2),
+    np.atleast_1d: partial(at_least, 1),
+    np.atleast_2d: partial(at_least, 2),
     np.average: average,
     np.column_stack: column_stack,
+    np.convolve: convolve,
     np.copyto: copyto,
-    np.diag: diag,
+    np.corrcoef: corrcoef,
+    np.cov: cov,
     np.diagonal: diagonal,
     np.dot: dot,
     np.flatnonzero: lambda a: xp.nonzero(_flat(a))[0],
@@ -234,10 +291,12 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.flipud: lambda m: xp.flip(m, axis=0),
     np.hstack: hstack,
     np.isclose: isclose,
+    np.lib.stride_tricks.sliding_window_view: sliding_window_view,
     np.linalg.norm: norm,
     np.linalg.svd: svd,
     np.nan_to_num: nan_to_num,
     np.outer: outer,
+    np.polyval: polyval,
     np.ptp: lambda a, axis=None, *, keepdims=False: (
         xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims)
     ),

@@ -172,7 +172,9 @@ _ADAPTERS: dict[Any, Function] = {
     np.argsort: partial(_sorting, "argsort"),
     np.sort: partial(_sorting, "sort"),
     np.arange: lambda *args, **options: xp.arange(*args, **options),
-    np.array: lambda object, dtype=None, *, copy=True: _asarray(object, dtype, copy=copy),
+    np.array: lambda object, dtype=None, *, copy=True, ndmin=0: composites.at_least(
+        ndmin, _asarray(object, dtype, copy=copy)
+    ),
     np.asanyarray: _asarray,
     np.asarray: _asarray,
     np.empty: _created("empty"),
@@ -209,6 +211,9 @@ _ADAPTERS: dict[Any, Function] = {
     np.transpose: methods.transpose,
     np.bincount: lambda x, weights=None, minlength=0: xp.bincount(x, weights, minlength),
     np.clip: _clip,
+    np.pad: lambda array, pad_width, mode="constant", *, constant_values=0: xp.pad(
+        array, pad_width, mode, constant_values=constant_values
+    ),
     np.diff: lambda a, n=1, axis=-1, prepend=None, append=None: xp.diff(
         a, axis=axis, n=n, prepend=prepend, append=append
     ),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tenferro_xp._api.host import to_host
+from tenferro_xp._api.interchange import pointer
 from tenferro_xp._array import Array
 from tenferro_xp._backends import resolve
 from tenferro_xp._core.backend import HostArray
@@ -15,18 +16,23 @@ from tenferro_xp._interop import numpy_functions, numpy_ufuncs
 def to_numpy(x: Array, dtype: Any, copy: bool | None) -> HostArray:
     """Return the values on the host.
 
-    A caller that did not ask for a copy may think that it can write to ``x`` through the result.
-    That one is read-only, so that such a write raises rather than vanish.
+    A caller that asks for neither a copy nor a cast may mean to write to ``x`` through the result.
+    On the CPU device it can. Elsewhere the result is read-only, so that the write is not lost.
     """
-    cast = dtype is not None and np.dtype(dtype) != x.dtype
-    if copy is not None and not copy:
-        if cast or x._layout.backend is not resolve("cpu"):
-            raise ValueError(f"copy=False, but this {x.dtype} array on {x.device} must be copied")
-        return np.from_dlpack(x)
-    host = to_host(x)
-    if cast:
-        return host.astype(dtype)
-    if not copy:
+    layout = x._layout
+    cast = dtype is not None and np.dtype(dtype) != layout.dtype
+    shares = layout.backend is resolve("cpu")
+    if copy is not None and not copy and (cast or not shares):
+        raise ValueError(f"copy=False, but this {x.dtype} array on {x.device} must be copied")
+    if copy or cast:
+        return to_host(x).astype(dtype if cast else layout.dtype, copy=False)
+    if shares:
+        pointer(x)
+        memory: Any = x._storage.node.buffer
+        host: HostArray = memory.view(layout)
+    else:
+        host = to_host(x)
+    if not (shares and layout.writable):
         host.flags.writeable = False
     return host
 

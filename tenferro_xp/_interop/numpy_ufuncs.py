@@ -1,6 +1,7 @@
 """NumPy's ufuncs and their methods, as calls to our functions."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -78,6 +79,8 @@ def _function(ufunc: np.ufunc) -> Callable[..., Any]:
     function = _OTHERS.get(ufunc)
     if function is None and getattr(np, name, None) is ufunc:
         function = getattr(xp, name, None)
+    if getattr(sys.modules.get("scipy.special._ufuncs"), name, None) is ufunc:
+        function = getattr(xp.special, name, None)
     if function is None:
         raise unsupported(f"the ufunc {name}")
     return function
