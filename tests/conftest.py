@@ -3,6 +3,7 @@
 import pytest
 
 import tenferro_xp as xp
+from tenferro_xp._api import linear_algebra
 from tenferro_xp._graph import settings
 from tests import emulator
 
@@ -34,3 +35,12 @@ def always_fuse():
     settings.set_fusion("always")
     yield
     settings.set_fusion(before)
+
+
+@pytest.fixture
+def library_products(monkeypatch):
+    """Send even small matrix products to the routines that large ones use."""
+    monkeypatch.setattr(linear_algebra, "MAX_SUMMED_PRODUCTS", 0)
+    linear_algebra._plan.cache_clear()
+    yield
+    linear_algebra._plan.cache_clear()

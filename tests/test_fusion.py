@@ -76,6 +76,18 @@ def test_a_row_stays_on_chip(program, written):
     assert (len(kernels), moved(kernels)) == (1, 4 * (N + written))
 
 
+def test_a_scan_fuses_with_what_comes_before_and_after():
+    def average_price(xp, returns):
+        return xp.mean(xp.exp(xp.cumulative_sum(returns / 500, axis=1)), axis=1)
+
+    kernels = run(average_price, noise(ROWS, COLUMNS))
+    assert (len(kernels), moved(kernels)) == (1, 4 * (N + ROWS))
+
+
+def test_a_small_product_fuses_with_its_neighbours():
+    assert len(run(lambda xp, x, w: xp.tanh(x @ w + 1), noise(40, 30), noise(30, 20) / 30)) == 1
+
+
 @pytest.mark.parametrize("axis", [None, 0, 1])
 def test_sibling_reductions_share_a_pass(axis):
     def summary(ns, x):
@@ -177,7 +189,7 @@ def test_equal_subexpressions_are_computed_once():
     def twice(xp, x):
         return (x * 2) @ x.T + (x * 2) @ x.T
 
-    x = xp.asarray(noise(40, 40))
+    x = xp.asarray(noise(80, 80))
     assert sum(k.operations == ("matmul",) for k in xp.explain(twice(xp, x)).kernels) == 1
 
 

@@ -121,7 +121,7 @@ def test_a_bad_value_raises_and_changes_nothing():
         for value, error in [(xp.ones(2), ValueError), (300, OverflowError), (1j, TypeError)]:
             with pytest.raises(error, match="setitem"):
                 x[key] = value
-    with pytest.raises(TypeError, match="add: cannot store a float64 result in place in int8"):
+    with pytest.raises(TypeError, match="add: cannot cast a float64 result to int8 in place"):
         x += 0.5
     with pytest.raises(ValueError, match="read-only"):
         xp.broadcast_to(x, (2, 6))[0] = 1

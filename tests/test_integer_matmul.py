@@ -5,6 +5,8 @@ from numpy.testing import assert_array_equal
 import tenferro_xp as xp
 from tenferro_xp._backends.cuda import compiler, integer_matmul
 
+pytestmark = pytest.mark.usefixtures("library_products")
+
 DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 WIDTHS = ["bool", "int8", "int16", "int32", "int64"]
 

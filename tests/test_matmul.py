@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tenferro_xp as xp
 
+pytestmark = pytest.mark.usefixtures("library_products")
+
 
 def whole(shape, dtype="float64", seed=0):
     """Small integers, whose products and sums are exact in any order."""

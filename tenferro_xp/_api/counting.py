@@ -9,7 +9,7 @@ from tenferro_xp._api.arguments import as_array, as_int
 from tenferro_xp._api.data_types import reinterpret
 from tenferro_xp._api.elementwise import imag, real
 from tenferro_xp._api.host import from_host, to_host
-from tenferro_xp._api.indexing.advanced import _read_range, accumulate, flatten, gather
+from tenferro_xp._api.indexing.advanced import read_range, accumulate, flatten, gather
 from tenferro_xp._api.joining import stack
 from tenferro_xp._api.manipulation import narrow
 from tenferro_xp._api.primitives import cast, copy, fill, known_bounds, packed, routine, unary
@@ -54,7 +54,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
         raise TypeError(f"{name}: weights must be real, not {weights.dtype}")
     bounds = known_bounds(x)
     if x.size and not (bounds and bounds[0] >= 0 and bounds[1] < bins):
-        low, high = _read_range(x)
+        low, high = read_range(x)
         if low < 0:
             raise ValueError(f"{name}: x must not be negative, but holds {low}")
         bins = max(bins, high + 1)

@@ -1,14 +1,18 @@
 """Running sums and products."""
 
+import math
 from typing import Any, NamedTuple
 
 from tenferro_xp._api.arguments import as_array, as_axis, as_int
-from tenferro_xp._api.primitives import cast, copy, fill, routine, view
+from tenferro_xp._api.primitives import cast, copy, emit, fill, routine, view
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.ordering import CUMULATIVE_PROD, CUMULATIVE_SUM
-from tenferro_xp._core.dtypes import BOOL, INT64, DType, as_dtype, to_accumulator
+from tenferro_xp._core.catalog.reductions import MAX_FUSED_SCAN, RUNNING_PROD, RUNNING_SUM
+from tenferro_xp._core.dtypes import BOOL, FLOAT16, INT64, DType, as_dtype, to_accumulator
+from tenferro_xp._core.form import Form
 from tenferro_xp._core.layout import Layout, Shape, contiguous, inverse, memoize, memory_order
 from tenferro_xp._core.op import Op
+from tenferro_xp._graph import rules
 
 __all__ = ["cumulative_prod", "cumulative_sum"]
 
@@ -51,6 +55,7 @@ class _Plan(NamedTuple):
     axis: int
     shape: Shape
     result: Layout  # With the axes as the caller has them.
+    fused: Form | None
 
 
 def _scan(op: Op, x: Array, axis: Any, dtype: Any, include_initial: bool) -> Array:
@@ -60,9 +65,10 @@ def _scan(op: Op, x: Array, axis: Any, dtype: Any, include_initial: bool) -> Arr
     dtype = None if dtype is None else as_dtype(op.name, dtype)
     if dtype is BOOL:
         return cast(_scan(op, cast(x, BOOL), axis, INT64, include_initial), BOOL)
-    operand, scattered, axis, shape, result = _plan(
-        op, x._layout, axis, dtype, bool(include_initial)
-    )
+    plan = _plan(op, x._layout, axis, dtype, bool(include_initial))
+    operand, scattered, axis, shape, result, fused = plan
+    if fused:
+        return emit(fused, (x,), result)
     if not operand.size:
         return fill(result.shape, op is CUMULATIVE_PROD, result.dtype, result.backend)
     x = copy(view(x, operand), order="C") if scattered else view(x, operand)
@@ -80,4 +86,8 @@ def _plan(op: Op, layout: Layout, axis: int | None, dtype: DType | None, initial
     shape = tuple(n + (initial and k == axis) for k, n in enumerate(operand.shape))
     dtype = to_accumulator(layout.dtype) if dtype is None else dtype
     result = contiguous(shape, dtype, layout.backend).permute(inverse(order))
-    return _Plan(operand, layout.backend.defers and len(operand.runs()) > 1, axis, shape, result)
+    defers, fused = layout.backend.defers, None
+    is_row = 1 < shape[axis] <= MAX_FUSED_SCAN and math.prod(shape[axis + 1 :]) == 1
+    if defers and is_row and layout.size and not initial and dtype.kind != "c" and dtype != FLOAT16:
+        fused = rules.scan(RUNNING_SUM if op is CUMULATIVE_SUM else RUNNING_PROD, operand, dtype)
+    return _Plan(operand, defers and len(operand.runs()) > 1, axis, shape, result, fused)

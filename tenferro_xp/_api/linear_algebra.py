@@ -22,6 +22,8 @@ from tenferro_xp._graph.rules import check_one_device
 MAX_TINY_SIDE = 8
 # So is a stack of products with no side longer than this, since each has a tile to itself.
 MAX_STACKED_SIDE = 16
+# So is any product this small: a library call would take the host longer than the GPU takes.
+MAX_SUMMED_PRODUCTS = 1 << 18
 # Matrices with fewer rows are worth copying into one tall matrix, if they share the other operand.
 MIN_BATCHED_ROWS = 32
 
@@ -51,7 +53,9 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         return emit(form, (x1, x2), result)
     if finish is None:
         return fill(result.shape, 0, result.dtype, result.backend)
-    return view(finish(view(x1, a), view(x2, b)), result)
+    product = finish(view(x1, a), view(x2, b))
+    product._layout = result
+    return product
 
 
 @memoize
@@ -84,7 +88,7 @@ def _plan(x1: Layout, x2: Layout) -> _Product:
 def _plan_deferred(result: Layout, a: Layout, b: Layout) -> _Product:
     *stack, m, k = a.shape
     n = b.shape[-1]
-    if k == 1 or n == 1 or max(k, n) <= MAX_TINY_SIDE:
+    if k == 1 or n == 1 or max(k, n) <= MAX_TINY_SIDE or result.size * k <= MAX_SUMMED_PRODUCTS:
         return _as_sum(result, a, b)
     # Matrices that meet the same b are the rows of one taller matrix.
     kept = max([axis + 1 for axis in range(len(stack)) if b.strides[axis]], default=0)

@@ -117,7 +117,7 @@ def _plan(
         rules.check_one_device(name, operands if target in operands else (target, *operands))
         types = rules.compute_dtypes(op, operands)
         if not np.can_cast(types[-1], target.dtype, "same_kind"):
-            raise TypeError(f"{name}: cannot store a {types[-1]} result in place in {target.dtype}")
+            raise TypeError(f"{name}: cannot cast a {types[-1]} result to {target.dtype} in place")
     layouts = [
         stretch(name, x, target.shape, op is COPY) if isinstance(x, Layout) else None
         for x in operands

@@ -13,6 +13,7 @@ class Family(enum.Enum):
 
     ELEMENTWISE = enum.auto()
     REDUCTION = enum.auto()
+    SCAN = enum.auto()
     INDEXING = enum.auto()  # One of the few operations that the planner turns into index maps.
     ROUTINE = enum.auto()  # Runs whole, on operands that are in memory.
 

@@ -69,6 +69,21 @@ def into_piece(access: Access, shape: Shape, start: Shape, piece: Layout) -> Acc
     return _combine(coordinates, piece.strides, origin, tuple(box))
 
 
+def align(accesses: Sequence[Access]) -> list[Access] | None:
+    """Restate accesses with the same strides, if they differ only where a box is one point thick."""
+    strides = []
+    for axis in range(len(accesses[0].box)):
+        steps = {x.strides[axis] for x in accesses if x.box[axis][1] - x.box[axis][0] > 1}
+        if len(steps) > 1:
+            return None
+        strides.append(max(steps, default=0))
+    corners = [[start for start, _ in x.box] for x in accesses]
+    return [
+        Access(tuple(strides), x.offset + _dot(corner, x.strides) - _dot(corner, strides), x.box)
+        for x, corner in zip(accesses, corners, strict=True)
+    ]
+
+
 def _coordinates(access: Access, shape: Sequence[int]) -> list[Affine]:
     """Return each coordinate in ``shape`` of the element that is read."""
     strides, offset, box = access

@@ -90,7 +90,7 @@ class Inliner:
         if is_routine(form):
             return "a library call"
         if rows_of(form):
-            return "a reduction"
+            return f"a {form.op.family.name.lower()}"
         reads = [(reader, access) for reader, access, _ in self._terms[slot]]
         if self.graph.held[slot]:
             passes = self.costs.passes_if_left(slot, reads)

@@ -26,7 +26,7 @@ from tenferro_xp._core.kernel import (
 )
 from tenferro_xp._core.layout import reach
 from tenferro_xp._core.op import Family, Op
-from tenferro_xp._graph.access import Access, Box
+from tenferro_xp._graph.access import Access, Box, align
 from tenferro_xp._graph.inline import Operand, Root, Term
 from tenferro_xp._graph.space import Space
 from tenferro_xp._graph.trace import Graph
@@ -164,27 +164,19 @@ class Lowering:
             return chosen
 
         values = [self._operand(piece, dtype) for piece in pieces]
-        loads = [self.code[value] for value in values]
-        starts = [x.at.offset for x in loads if x.at and x.op is LOAD and not x.extent]
-        kinds = {(x.slot, x.at and x.at.strides) for x in loads}
-        if len(kinds) > 1 or len(starts) < len(loads) or len(set(starts)) == 1:
+        slot = pieces[0].slot
+        loaded = all((self.code[k].op, self.code[k].slot) == (LOAD, slot) for k in values)
+        direct = loaded and all(x.slot == slot and x.term and not x.term.operands for x in pieces)
+        aligned = align([x.access for x in pieces if x.access]) if direct else None
+        distances = [x.offset - aligned[0].offset for x in aligned] if aligned else []
+        if not (aligned and any(distances)):
             return choose(values)
         # Pieces of one buffer, as `roll` has them, take one load from a chosen place.
-        distances = [start - starts[0] for start in starts]
         self._farthest = max(self._farthest, *map(abs, distances))
-        distance, guards = (
-            choose(list(map(self._constant, distances))),
-            self._guards(term.access.box),
-        )
-        first = loads[0]
+        distance = choose(list(map(self._constant, distances)))
+        guards, at = self._guards(term.access.box), self._at(aligned[0], slot, dtype.itemsize)
         return self._emit(
-            LOAD,
-            dtype,
-            distance,
-            *guards,
-            at=first.at,
-            slot=first.slot,
-            extent=math.gcd(*distances),
+            LOAD, dtype, distance, *guards, at=at, slot=slot, extent=math.gcd(*distances)
         )
 
     def _indexed(self, form: Form, term: Term, operands: list[Operand]) -> int:

@@ -101,3 +101,11 @@ def reduction(
     shown = [k for k in range(layout.ndim) if keepdims or k not in axes]
     extents = [1 if k in axes else shape[k] for k in shown]
     return form, result.view(extents, [strides.get(k, 0) for k in shown], 0)
+
+
+def scan(op: Op, operand: Layout, dtype: DType) -> Form:
+    """Return the form of a scan along the last axis, which is the fastest."""
+    operand = operand.permute([k for k, extent in enumerate(operand.shape) if extent != 1])
+    reduced = (False,) * (operand.ndim - 1) + (True,)
+    result = contiguous(operand.shape, dtype, operand.backend)
+    return make_form(op, (operand,), (dtype, dtype), (result,), (reduced, None))

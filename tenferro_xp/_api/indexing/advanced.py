@@ -87,10 +87,10 @@ def accumulate(op: Op, x: Array, indices: Array, values: Array | Scalar) -> None
 
 def value_range(x: Array) -> tuple[int, int]:
     """Return bounds on the integers in a non-empty array: those known, or else the exact ones."""
-    return known_bounds(x) or _read_range(x)
+    return known_bounds(x) or read_range(x)
 
 
-def _read_range(x: Array) -> tuple[int, int]:
+def read_range(x: Array) -> tuple[int, int]:
     found = [
         rules.reduction(op, x._layout, tuple(range(x.ndim)), x.dtype, False) for op in (MIN, MAX)
     ]
@@ -121,7 +121,7 @@ def checked_index(name: str, index: Any, x: Array, axis: int) -> Array:
         rules.check_one_device(name, [x._layout, index._layout])
     bounds = known_bounds(index)
     if index._layout.size and not (bounds and -extent <= bounds[0] and bounds[1] < extent):
-        keys.check_range(name, *_read_range(index), axis, extent)
+        keys.check_range(name, *read_range(index), axis, extent)
     return index
 
 

@@ -25,3 +25,10 @@ STEPS = {
     ALL: elementwise.LOGICAL_AND,
     ANY: elementwise.LOGICAL_OR,
 }
+
+# Scans along the fastest axis, for a backend that defers. The result has the operand's shape, and
+# params are a reduction's. A kernel holds a line this long on chip, so they fuse as rows do.
+MAX_FUSED_SCAN = 4096
+RUNNING_SUM = Op("cumulative_sum", family=Family.SCAN)
+RUNNING_PROD = Op("cumulative_prod", family=Family.SCAN)
+SCANS = {RUNNING_SUM: SUM, RUNNING_PROD: PROD}

@@ -23,6 +23,7 @@ class LaunchKind(enum.Enum):
     SELECT = "select"
     CLAMP = "clamp"
     REDUCTION = "reduction"
+    SCAN = "scan"
     ROUTINE = "routine"
 
 

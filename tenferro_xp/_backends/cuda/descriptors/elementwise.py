@@ -70,7 +70,7 @@ DESCRIPTORS: dict[Op, Descriptor] = {
         real="1 / {0}",
         complex="{T}{{1, 0}} / {0}",
     ),
-    ops.HYPOT: Descriptor(BINARY, real="hypot({0}, {1})"),
+    ops.HYPOT: Descriptor(BINARY, real="reals::hypotenuse({0}, {1})"),
     ops.ATAN2: Descriptor(BINARY, real="atan2({0}, {1})"),
     ops.LOGADDEXP: Descriptor(BINARY, real="reals::logaddexp({0}, {1})"),
     # Powers
@@ -95,7 +95,7 @@ DESCRIPTORS: dict[Op, Descriptor] = {
         boolean="{0}",
         integer="integers::abs({0})",
         real="fabs({0})",
-        complex="hypot({0}.re, {0}.im)",
+        complex="reals::hypotenuse({0}.re, {0}.im)",
     ),
     ops.SIGN: Descriptor(
         UNARY, integer="integers::sign({0})", real="reals::sign({0})", complex="complex::sign({0})"

@@ -1,6 +1,7 @@
 """Packs: the elements along the fastest axis that one thread handles together."""
 
 from tenferro_xp._core.catalog.indexing import WRITES
+from tenferro_xp._core.catalog.reductions import SCANS
 from tenferro_xp._core.kernel import GUARD, LOAD, LOOKUP, STORE, Instruction, Kernel
 from tenferro_xp._core.op import Family
 
@@ -31,7 +32,9 @@ class Packing:
                 varies = not self._is_aligned(x, lanes)
             else:
                 moves = bool(x.at and x.at.strides[-1])
-                varies = moves or x.op in WRITES or any(self.varies[k] for k in x.args)
+                varies = (
+                    moves or x.op in WRITES or x.op in SCANS or any(self.varies[k] for k in x.args)
+                )
             self.varies.append(varies)
             if varies and x.op in (LOAD, LOOKUP, STORE) and self._is_whole(x):
                 self.whole.add(number)

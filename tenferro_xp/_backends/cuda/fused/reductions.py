@@ -29,7 +29,7 @@ from tenferro_xp._backends.cuda.fused.writer import (
 from tenferro_xp._backends.cuda.runtime import Runtime
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.elementwise import GREATER, ISNAN, LESS
-from tenferro_xp._core.catalog.reductions import ARGMAX, STEPS
+from tenferro_xp._core.catalog.reductions import ARGMAX, SCANS, STEPS
 from tenferro_xp._core.dtypes import BOOL, DType
 from tenferro_xp._core.kernel import LOAD, LOOKUP, STORE, Kernel, Rows
 from tenferro_xp._core.op import Family, Op
@@ -53,10 +53,11 @@ class Sweeps:
         self.reductions: list[int] = []
         self.stores: list[int] = []  # Those of elements, which all wait for the last sweep.
         for k, x in enumerate(kernel.code):
-            is_reduction = x.op.family is Family.REDUCTION
+            is_reduction = x.op.family in (Family.REDUCTION, Family.SCAN)
             self.ready.append(max([self.ready[arg] for arg in x.args], default=0) + is_reduction)
             moves = x.at and any(s and r for s, r in zip(x.at.strides, kernel.reduced, strict=True))
-            if is_reduction or not (moves or not self.of_row.issuperset(x.args)):
+            is_constant = not moves and self.of_row.issuperset(x.args)
+            if (is_reduction or is_constant) and x.op not in SCANS:
                 self.of_row.add(k)
             elif x.op is STORE:
                 self.stores.append(k)
@@ -164,7 +165,7 @@ def _set_geometry(writer: Writer, rows: Rows, order: Order, lanes: int) -> int:
 def _accumulator_bytes(kernel: Kernel, number: int) -> int:
     x = kernel.code[number]
     size = kernel.code[x.args[0]].dtype.itemsize
-    return size if x.op in STEPS else 2 * max(size, 8)
+    return size if len(x.args) == 1 else 2 * max(size, 8)
 
 
 def _scratch_buffer(runtime: Runtime, name: str, nbytes: int) -> Buffer:
@@ -193,9 +194,13 @@ def _structs(writer: Writer, sweeps: Sweeps, resident: bool) -> list[str]:
         lines += _reducer(writer, k)
     lines.append("template <int> struct Sweep;")
     for sweep in range(sweeps.count):
-        reducers = ", ".join(f"Reducer{k}" for k in sweeps.reduced_in(sweep))
+        reducers = ", ".join(_accumulator(writer, k) for k in sweeps.reduced_in(sweep))
         lines.append(f"template <> struct Sweep<{sweep}> {{ typedef Totals<{reducers}> Sums; }};")
     return [*lines, *_row(writer, sweeps), *_element(writer, sweeps, loads, stages)]
+
+
+def _accumulator(writer: Writer, number: int) -> str:
+    return f"{'Scan' if writer.code[number].op in SCANS else 'Accumulator'}<Reducer{number}>"
 
 
 def _reducer(writer: Writer, number: int) -> list[str]:
@@ -208,9 +213,11 @@ def _reducer(writer: Writer, number: int) -> list[str]:
         return text
 
     ctype = c_type(dtype)
-    start = str(describe(op, LaunchKind.REDUCTION).code).format(T=ctype)
-    if op in STEPS:
-        value, step, more = ctype, apply(STEPS[op], dtype, "a", "b"), []
+    start = str(describe(op, LaunchKind.SCAN if op in SCANS else LaunchKind.REDUCTION).code).format(
+        T=ctype
+    )
+    if len(x.args) == 1:
+        value, step, more = ctype, apply(STEPS[SCANS.get(op, op)], dtype, "a", "b"), []
     else:
         value, start, step = (
             f"Found<{ctype}>",
@@ -250,17 +257,22 @@ def _row(writer: Writer, sweeps: Sweeps) -> list[str]:
     axes = [axis for axis, reduced in enumerate(kernel.reduced) if not reduced]
     values = sorted(k for k in sweeps.of_row if code[k].op is not STORE)
     stores = sorted(sweeps.of_row.difference(values))
+    scans = writer.numbers(*SCANS)
 
     def result(k: int) -> str:
         lane = "lane" if writer.packing.varies[k] else "0"
+        if code[k].op in SCANS:
+            return f"row.scan{k}.advance(pack, {lane}, {writer.value(code[k].args[0])})"
         return f"result(total<Reducer{k}>(sums, {lane}))"
 
     def after(count: int) -> list[str]:
-        return writer.statements(k for k in values if sweeps.ready[k] == count)
+        kept = [f"scan{k} = sums;" for k in scans if sweeps.ready[k] == count]
+        return kept + writer.statements(k for k in values if sweeps.ready[k] == count)
 
     writer.custom = result
     members = [
         *writer.declare(values, axes),
+        *[f"{_accumulator(writer, k)} scan{k};" for k in scans],
         *writer.locate(axes, kernel.shape),
         *function("void begin(const Params& p)", after(0)),
         *_by_sweep(
@@ -281,7 +293,7 @@ def _element(
     def feed(k: int) -> str:
         value, *position = map(writer.value, code[k].args)
         operand = f"{{{value}, Index({position[0]})}}" if position else value
-        return writer.if_present(f"feed<Reducer{k}>(sums, lane, {operand});")
+        return writer.if_present(f"feed<Reducer{k}>(sums, pack, lane, {operand});")
 
     def compute(sweep: int) -> list[str]:
         numbers = [k for k in stages[sweep] if k not in writer.fetching]
@@ -296,7 +308,7 @@ def _element(
             lambda k: writer.statements(loads[k]),
         ),
         *_by_sweep(
-            "void compute(const Params& p, const Row& row, Sums& sums)", sweeps.count, compute
+            "void compute(const Params& p, Row& row, Sums& sums, int pack)", sweeps.count, compute
         ),
         *function("void store(const Params& p, const Row& row)", writer.statements(sweeps.stores)),
     ]

@@ -76,7 +76,7 @@ class Writer:
         # What to put before the values and the coordinates that belong to another struct.
         self.outer_values: Collection[int] = ()
         self.outer_axes: Collection[int] = ()
-        self.custom: Callable[[int], str] = str  # The expression of a reduction's result.
+        self.custom: Callable[[int], str] = str  # The expression of a reduction or a scan.
         self._shares_strides = sum(x.at is not None for x in self.code) > MAX_UNSHARED_STRIDES
 
     def numbers(self, *ops: object) -> list[int]:
@@ -152,7 +152,7 @@ class Writer:
             return f"within({at}, {self.arguments.number('width', number, x.extent)})"
         if x.op is WRAP:
             return f"wrap({', '.join(args)})"
-        if x.op.family is Family.REDUCTION:
+        if x.op.family in (Family.REDUCTION, Family.SCAN):
             return self.custom(number)
         text, headers = expression(x.op, [self.code[k].dtype for k in x.args], x.dtype, args)
         self.headers |= headers
@@ -182,7 +182,7 @@ class Writer:
         # Added last, a lane is an immediate offset in the instruction.
         lane = self._lane(number) if x.at and x.at.strides[-1] == 1 else ""
         pointer = self.arguments.pointer(x.slot, x.dtype)
-        return f"({pointer} + {self._offset(number)} + ({index}){lane})"
+        return f"({pointer} + ({self._offset(number)} + ({index})){lane})"
 
     def _offset(self, number: int) -> str:
         at = self.code[number].at

@@ -5,8 +5,7 @@
 // ROUNDS times; that chunk is summed by itself and then added to the thread's total. LANES, BATCH
 // and RESIDENT follow the fused code, and change only how the same elements are fetched.
 
-constexpr int ALONG = COLUMNS ? 1 : LANES;  // Elements of one row in a pack.
-constexpr int PACKS = ROUNDS * RUN / ALONG;
+constexpr int PACKS = ROUNDS * PACKS_IN_RUN;
 
 struct Place {
   Team team;
@@ -57,7 +56,7 @@ template <int SWEEP> DEVICE void sweep(const Params& p, const Place& place, Row&
   do {
     Sums part;
     auto position = [&](int pack) {
-      return start + (pack / (RUN / ALONG) * place.team.size + place.member) * RUN + pack % (RUN / ALONG) * ALONG;
+      return start + (pack / PACKS_IN_RUN * place.team.size + place.member) * RUN + pack % PACKS_IN_RUN * ALONG;
     };
 #pragma unroll 1
     for (int first = 0; first < PACKS; first += BATCH) {
@@ -69,7 +68,7 @@ template <int SWEEP> DEVICE void sweep(const Params& p, const Place& place, Row&
 #pragma unroll
       for (int k = 0; k < BATCH; ++k) {
         if (position(first + k) > p.last) continue;
-        elements[k].template compute<SWEEP>(p, row, part);
+        elements[k].template compute<SWEEP>(p, row, part, first + k);
         if (SWEEP == SWEEPS - 1 && place.active) elements[k].store(p, row);
       }
     }

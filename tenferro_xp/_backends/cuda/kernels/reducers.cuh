@@ -86,17 +86,77 @@ template <class Reducer> struct Accumulator {
   }
 };
 
-// The reductions that one sweep over a row computes.
-template <class... Reducers> struct Totals : Accumulator<Reducers>... {
-  DEVICE void merge(const Totals& other) { (Accumulator<Reducers>::merge(other), ...); }
-  DEVICE void share(Team team) { (Accumulator<Reducers>::share(team), ...); }
+constexpr int ALONG = COLUMNS ? 1 : LANES;  // Elements of one row in a pack.
+constexpr int PACKS_IN_RUN = RUN / ALONG;
+
+// A scan of a row that is one chunk. It first collects the total of each of the thread's runs;
+// `share` then turns each into the total of all before it, from which later sweeps count on.
+template <class Reducer> struct Scan {
+  typedef typename Reducer::Value Value;
+  Value values[ROUNDS], running;
+
+  DEVICE Scan() {
+#pragma unroll
+    for (Value& value : values) value = Reducer::start();
+  }
+  DEVICE void merge(const Scan& other) { *this = other; }
+  DEVICE void share(Team team) {
+    Value earlier_rounds = Reducer::start();
+#pragma unroll
+    for (Value& value : values) {
+      const Value before = total_before(value, team);
+      const Value start = Reducer::step(earlier_rounds, before);
+      earlier_rounds = Reducer::step(earlier_rounds, value);
+      value = start;
+    }
+  }
+  DEVICE Value advance(int pack, int lane, Value x) {
+    if (lane == 0 && pack % PACKS_IN_RUN == 0) running = values[pack / PACKS_IN_RUN];
+    return running = Reducer::step(running, x);
+  }
+
+  // Returns the total of the team's earlier threads, and leaves that of all in `total`.
+  static DEVICE Value total_before(Value& total, Team team) {
+    Value before = Reducer::start();
+#pragma unroll 1
+    for (int mask = 1; mask < team.size && mask < 32; mask *= 2) {
+      const Value theirs = shuffle_xor(total, mask);
+      const bool upper = threadIdx.x & mask;
+      if (upper) before = Reducer::step(theirs, before);
+      total = Reducer::step(upper ? theirs : total, upper ? total : theirs);
+    }
+    if (team.size <= 32) return before;
+    auto* shared = static_cast<Value*>(staging());
+    const int warp = threadIdx.x / 32, first = warp & -(team.size / 32);
+    __syncthreads();
+    if (threadIdx.x % 32 == 0) shared[warp] = total;
+    __syncthreads();
+    total = Reducer::start();
+#pragma unroll 1
+    for (int other = first; other < first + team.size / 32; ++other) {
+      if (other == warp) before = Reducer::step(total, before);
+      total = Reducer::step(total, shared[other]);
+    }
+    return before;
+  }
+};
+
+// The accumulators and scans that one sweep over a row feeds.
+template <class... Parts> struct Totals : Parts... {
+  DEVICE void merge(const Totals& other) { (Parts::merge(other), ...); }
+  DEVICE void share(Team team) { (Parts::share(team), ...); }
 };
 
 template <class Reducer> DEVICE auto total(const Accumulator<Reducer>& of, int lane) {
   return of.values[COLUMNS ? lane : 0];
 }
 
-template <class Reducer> DEVICE void feed(Accumulator<Reducer>& to, int lane, typename Reducer::Value x) {
+template <class Reducer> DEVICE void feed(Accumulator<Reducer>& to, int, int lane, typename Reducer::Value x) {
   auto& value = to.values[COLUMNS ? lane : 0];
   value = next<Reducer>(value, x);
+}
+
+template <class Reducer> DEVICE void feed(Scan<Reducer>& to, int pack, int, typename Reducer::Value x) {
+  auto& value = to.values[pack / PACKS_IN_RUN];
+  value = Reducer::step(value, x);
 }
