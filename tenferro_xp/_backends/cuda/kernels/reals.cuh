@@ -10,6 +10,12 @@ constexpr f64 PI = 3.14159265358979323846, LN2 = 0.69314718055994530942;
 
 template <class T> DEVICE T sign(T x) { return x > 0 ? T(1) : x < 0 ? T(-1) : x == 0 ? T(0) : x; }
 
+// CUDA's may be an ulp off even where one side does not count, which overflows the largest number.
+template <class T> DEVICE T hypotenuse(T a, T b) {
+  T large = fmax(fabs(a), fabs(b));
+  return fmin(fabs(a), fabs(b)) < large * epsilon<T> ? large : hypot(a, b);
+}
+
 template <class T> DEVICE T logaddexp(T a, T b) {
   if (a == b) return a + T(LN2);  // Equal infinities have no difference.
   return (a > b ? a : b) + log1p(exp(-fabs(a - b)));
