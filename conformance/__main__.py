@@ -50,6 +50,7 @@ def run(suite: suites.Suite, options: argparse.Namespace, scratch: Path) -> int:
     command = [
         *(sys.executable, "-m", "pytest", "-q", "-rN", "--tb=short", "--disable-warnings"),
         *("-p", f"conformance.plugins.{suite.plugin}", "-p", "no:cacheprovider"),
+        *("-p", "no:benchmark"),  # If installed, it warns under several workers.
         *(f"--rootdir={suite.root}", f"--confcutdir={suite.root}", f"--junitxml={results}"),
         *(["-n", options.workers] if options.workers not in ("0", "1") else []),
         *files,

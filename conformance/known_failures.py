@@ -22,6 +22,12 @@ KNOWN: dict[str, list[tuple[str, str, str]]] = {
             "expects complex to cast to float64, because None == numpy.dtype('float64')",
         ),
     ],
+    "scipy": [
+        (r"::test_array_api_lazy\[", r"DID NOT RAISE", "takes any unlisted namespace to be lazy"),
+    ],
+    "extra": [
+        (r"TestNUnique::test_delegates", r"fallback", "delegates only to libraries that it names"),
+    ],
 }
 
 

@@ -93,7 +93,12 @@ def standard(checkout: Path, module: str, examples: int) -> Suite:
         sorted(root.glob("array_api_tests/test_*.py")),
         "standard",
         [f"--max-examples={examples}", "--disable-deadline"],
-        {"ARRAY_API_TESTS_MODULE": name, "ARRAY_API_TESTS_VERSION": "2025.12", **variables},
+        {
+            "ARRAY_API_TESTS_MODULE": name,
+            "ARRAY_API_TESTS_VERSION": "2025.12",
+            "GIT_CEILING_DIRECTORIES": str(root.parent),  # It asks git for its own version.
+            **variables,
+        },
         _chapter(1),
         known_failures.matcher("array-api" if module == "tenferro_xp" else module),
     )

@@ -3,9 +3,8 @@
 import importlib as _importlib
 import typing as _typing
 
-from tenferro_xp import fft, linalg
 from tenferro_xp._api.constants import e, inf, nan, newaxis, pi
-from tenferro_xp._api.conveniences import diag, logspace, pad
+from tenferro_xp._api.conveniences import diag, logspace, pad, transpose
 from tenferro_xp._api.conversion import asarray
 from tenferro_xp._api.counting import bincount, histogram
 from tenferro_xp._api.creation import (
@@ -150,8 +149,7 @@ from tenferro_xp._core.errors import (
     TileError,
     TooManyElements,
 )
-from tenferro_xp._interop import numpy_protocols as _numpy_protocols  # noqa: F401 (for Array)
-from tenferro_xp._interop import text as _text  # noqa: F401 (for Array)
+from tenferro_xp._interop.notebook import load_ipython_extension as load_ipython_extension
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
@@ -352,6 +350,7 @@ __all__ = [
     "tanh",
     "tensordot",
     "tile",
+    "transpose",
     "tril",
     "triu",
     "trunc",
@@ -371,10 +370,12 @@ __all__ = [
     "zeros_like",
 ]
 
-_LAZY = ("cuda", "random", "special")
+# Loaded on first use, which keeps the import short.
+_LAZY = ("cuda", "fft", "linalg", "random", "special")
 
 if _typing.TYPE_CHECKING:
     from tenferro_xp import cuda as cuda
+    from tenferro_xp import fft, linalg
     from tenferro_xp import random as random
     from tenferro_xp import special as special
 else:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-# The one import that points upward. It binds two empty packages, whose modules are loaded later.
+# The one import that points upward. It binds two packages, whose modules are loaded later.
 from tenferro_xp import _api, _interop
 from tenferro_xp._core.catalog import elementwise as ops
 
@@ -283,6 +283,9 @@ class Array:
     def __format__(self, spec: str) -> str:
         return _interop.text.formatted(self, spec)
 
+    def _repr_html_(self) -> str:
+        return _interop.notebook.html(self)
+
     # Protocols
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
@@ -326,6 +329,9 @@ class Array:
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return _interop.numpy_protocols.array_function(func, types, args, kwargs)
 
+    def __dask_tokenize__(self) -> Hashable:
+        return _interop.dask_hooks.token(self)
+
     def __reduce__(self) -> tuple[type[Array], tuple[HostArray]]:
         """A pickle holds a NumPy array, and loads onto the default device of its reader."""
         return Array, (_api.host.to_host(self),)
@@ -357,7 +363,7 @@ class Array:
 
     def transpose(self, *axes: Any) -> Array:
         """Return a view with the axes in the given order, by default reversed."""
-        return _interop.numpy_methods.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+        return _api.conveniences.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def flatten(self, order: str = "C") -> Array:
         """Return a 1-d copy."""

@@ -74,6 +74,13 @@ def test_sklearn_dispatch(gpu, call):
         check(call, {"sklearn": sklearn})
 
 
+def test_sklearn_on_the_host_leaves_its_input_alone(device):
+    scaler = pytest.importorskip("sklearn.preprocessing").StandardScaler
+    x = put(DATA)
+    np.testing.assert_allclose(scaler().fit_transform(x), scaler().fit_transform(DATA))
+    np.testing.assert_array_equal(x, DATA)
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -83,6 +90,7 @@ def test_sklearn_dispatch(gpu, call):
         "np.exp(a).sum('k') * a.isel(k=0)",
         "a.median('t')",
         "a.argmax('t')",
+        "a.shift(t=2)",
         "a.diff('t').T.clip(-1, 1)",
         "xr.concat([a, a], 'k').roll(t=3)",
         "xr.dot(a, a, dim='t')",

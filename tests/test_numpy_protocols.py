@@ -51,6 +51,12 @@ def test_questions_get_python_answers(device):
     assert np.array_equal(x, A + 1) is np.iscomplexobj(x) is False
 
 
+def test_may_share_memory(device):
+    x = put(A)
+    assert np.may_share_memory(x, x.T[1]) and np.may_share_memory(np.asarray(x), x)
+    assert not any(np.may_share_memory(x[0], other) for other in (x[1], x + 1, A))
+
+
 def test_out_and_where(device):
     x, out, host = put(A), xp.ones((3, 3)), np.zeros((3, 3))
     assert np.add(x, 1, out=out, where=A > 0) is out

@@ -10,6 +10,7 @@ from tenferro_xp._api.data_types import astype
 from tenferro_xp._api.elementwise import clip, minimum, pow
 from tenferro_xp._api.indexing import gather
 from tenferro_xp._api.joining import concat
+from tenferro_xp._api.manipulation import permute_dims
 from tenferro_xp._api.matrices import diagonal
 from tenferro_xp._api.primitives import progression
 from tenferro_xp._api.searching import where
@@ -28,6 +29,12 @@ def diag(v: Array, k: int = 0) -> Array:
         raise ValueError(f"diag: v must have one or two axes, but has shape {v.shape}")
     row = pad(v, (max(k, 0), max(-k, 0)))
     return where(eye(row.size, k=k, dtype=BOOL, device=v.device), row, False)
+
+
+def transpose(a: Array, axes: Any = None) -> Array:
+    """Return `permute_dims` of ``a``; by default, the view with its axes reversed."""
+    a = as_array("transpose", a)
+    return a.T if axes is None else permute_dims(a, axes)
 
 
 def logspace(

@@ -59,7 +59,7 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     if axis is None:
         x, axis = reshape(x, (-1,)), 0
     axis = as_axis("repeat", axis, x.ndim)
-    if isinstance(repeats, list | tuple | range) or getattr(repeats, "ndim", 0):
+    if isinstance(repeats, list | tuple | range) or getattr(repeats, "shape", None):
         counts = as_array("repeat", repeats, x)
         if counts.dtype.kind not in "biu" and counts.size:
             raise TypeError(f"repeat: repeats must be integers, not {counts.dtype}")

@@ -259,13 +259,10 @@ def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) ->
     if not isinstance(dst, Array):
         np.copyto(dst, np.asarray(src), casting, np.asarray(where))  # type: ignore[arg-type]
         return
-    check_cast(
-        "copyto",
-        xp.result_type(dst, src) if np.isscalar(src) else as_array("copyto", src, dst).dtype,
-        dst.dtype,
-        casting,
-    )
-    dst[...] = src if where is True else xp.where(where, src, dst)
+    operand = as_operands("copyto", (dst, src))[1]
+    given = operand.dtype if isinstance(operand, Array) else xp.result_type(dst, operand)
+    check_cast("copyto", given, dst.dtype, casting)
+    dst[...] = operand if where is True else xp.where(where, operand, dst)
 
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {

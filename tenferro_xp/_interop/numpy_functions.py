@@ -11,7 +11,7 @@ import tenferro_xp as xp
 from tenferro_xp._array import Array
 from tenferro_xp._interop import numpy_composites as composites
 from tenferro_xp._interop import numpy_methods as methods
-from tenferro_xp._interop.numpy_ufuncs import reduce
+from tenferro_xp._interop.numpy_ufuncs import UNSET, reduce
 
 Function = Callable[..., Any]
 
@@ -21,7 +21,7 @@ def call(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     adapter = _ADAPTERS.get(func) or _same_name(func)
     out = kwargs.pop("out", None)
     if kwargs:
-        kwargs = {k: v for k, v in kwargs.items() if v is not np._NoValue}  # type: ignore[attr-defined]
+        kwargs = {k: v for k, v in kwargs.items() if v is not UNSET}
     try:
         result = adapter(*args, **kwargs)
     except TypeError:
@@ -192,6 +192,7 @@ _ADAPTERS: dict[Any, Function] = {
     np.linspace: lambda start, stop, num=50, endpoint=True, *, dtype=None: xp.linspace(
         start, stop, num, dtype=dtype, endpoint=endpoint
     ),
+    np.may_share_memory: methods.may_share_memory,
     np.ndim: lambda a: a.ndim,
     np.shape: lambda a: a.shape,
     np.size: lambda a, axis=None: a.size if axis is None else a.shape[axis],
@@ -208,7 +209,6 @@ _ADAPTERS: dict[Any, Function] = {
     np.ravel: lambda a, order="C": methods.reshape(a, -1, order),
     np.reshape: methods.reshape,
     np.squeeze: lambda a, axis=None: xp.squeeze(a, axis),
-    np.transpose: methods.transpose,
     np.bincount: lambda x, weights=None, minlength=0: xp.bincount(x, weights, minlength),
     np.clip: _clip,
     np.pad: lambda array, pad_width, mode="constant", *, constant_values=0: xp.pad(

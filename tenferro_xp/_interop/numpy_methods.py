@@ -6,8 +6,10 @@ import numpy as np
 
 from tenferro_xp._api import data_types, host, manipulation, primitives
 from tenferro_xp._array import Array
+from tenferro_xp._backends import Device
 from tenferro_xp._core.dtypes import as_dtype
 from tenferro_xp._core.layout import memory_order
+from tenferro_xp._graph.node import IMMEDIATE
 
 
 def unsupported(what: str) -> TypeError:
@@ -71,15 +73,25 @@ def reshape(a: Array, shape: Any, order: str = "C", *, copy: bool | None = None)
     if order != "C":
         order = _settled_order("reshape", a, order)
     if order == "F":
-        backward = shape[::-1] if isinstance(shape, tuple | list) else shape
+        backward: Any = shape[::-1] if isinstance(shape, tuple | list) else shape
         return manipulation.reshape(a.T, backward, copy=copy).T
     if order == "K":
         a = manipulation.permute_dims(a, tuple(memory_order(a._layout)))
     return manipulation.reshape(a, shape, copy=copy)
 
 
-def transpose(a: Array, axes: Any = None) -> Array:
-    return a.T if axes is None else manipulation.permute_dims(a, axes)
+def may_share_memory(a: Any, b: Any) -> bool:
+    """Like NumPy's, this may answer True in error, and never False."""
+    on_gpu = [isinstance(x, Array) and x.device != Device("cpu") for x in (a, b)]
+    if not any(on_gpu):
+        return np.may_share_memory(np.asarray(a), np.asarray(b))
+    if not all(on_gpu):
+        # The read-only result of `np.asarray(x)` stands for `x`: copy it before writing.
+        return any(isinstance(x, np.ndarray) and not x.flags.writeable for x in (a, b))
+    if a._storage is not b._storage:  # Two imports may be of the same memory.
+        return all(x._storage.node.depth >= IMMEDIATE for x in (a, b))
+    starts, ends = zip(a._layout.span(), b._layout.span(), strict=True)
+    return bool(max(starts) < min(ends))
 
 
 def item(x: Array, index: tuple[Any, ...]) -> Any:

@@ -48,7 +48,7 @@ _REDUCTIONS: dict[np.ufunc, str] = {
     np.logical_or: "any",
 }
 _SCANS: dict[np.ufunc, str] = {np.add: "cumulative_sum", np.multiply: "cumulative_prod"}
-_UNSET: Any = np._NoValue  # type: ignore[attr-defined]
+UNSET: Any = np._NoValue  # NumPy's default for an argument where None means something.
 
 
 def _floating(x: Array) -> Array:
@@ -124,7 +124,7 @@ def reduce(
     axis: Any = None,
     dtype: Any = None,
     keepdims: bool = False,
-    initial: Any = _UNSET,
+    initial: Any = UNSET,
     where: Any = True,
 ) -> Array:
     """Return ``ufunc.reduce(x, ...)``."""
@@ -136,7 +136,7 @@ def reduce(
         x = xp.asarray(x, dtype=dtype)
     if not x.ndim and axis in (0, -1):
         options["axis"] = None
-    seeded = initial is not _UNSET and initial is not None
+    seeded = initial is not UNSET and initial is not None
     if where is not True:
         if ufunc.identity is None and not seeded:
             raise ValueError(f"{name}: where= needs initial=, since there is no identity")
