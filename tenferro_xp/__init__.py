@@ -371,11 +371,12 @@ __all__ = [
 ]
 
 # Loaded on first use, which keeps the import short.
-_LAZY = ("cuda", "fft", "linalg", "random", "special")
+_LAZY = ("cuda", "fft", "lib", "linalg", "random", "special")
 
 if _typing.TYPE_CHECKING:
     from tenferro_xp import cuda as cuda
     from tenferro_xp import fft, linalg
+    from tenferro_xp import lib as lib
     from tenferro_xp import random as random
     from tenferro_xp import special as special
 else:

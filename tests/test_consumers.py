@@ -90,7 +90,7 @@ def test_sklearn_on_the_host_leaves_its_input_alone(device):
         "np.exp(a).sum('k') * a.isel(k=0)",
         "a.median('t')",
         "a.argmax('t')",
-        "a.shift(t=2)",
+        "a.shift(t=2).rolling(t=3).mean()",
         "a.diff('t').T.clip(-1, 1)",
         "xr.concat([a, a], 'k').roll(t=3)",
         "xr.dot(a, a, dim='t')",

@@ -73,6 +73,7 @@ def test_matches_numpy(device, call):
         ("full(2, [1, 2, 3])", ValueError, "does not broadcast"),
         ("arange(0, 1, 0)", ZeroDivisionError, "step"),
         ("arange(np.nan)", ValueError, "cannot count"),
+        ("arange(2**63 - 2, 2**63 + 2)", OverflowError, "int64"),
         ("arange(1j)", TypeError, "real"),
         ("linspace(0, 1, -1)", ValueError, "negative"),
         ("linspace(0, 1, 2.0)", TypeError, "num must be an integer"),

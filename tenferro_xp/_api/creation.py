@@ -178,6 +178,8 @@ def arange(
     if delta == 0:
         raise ZeroDivisionError("arange: step must not be 0")
     integers = isinstance(first + last + delta, int)
+    if dtype is None and integers:  # Only a dtype that was asked for may wrap around.
+        dtypes.convert_scalar("arange", last - 1 if delta > 0 else last + 1, INT64)
     dtype = (INT64 if integers else FLOAT64) if dtype is None else as_dtype("arange", dtype)
     steps = -((first - last) // delta) if integers else (last - first) / delta
     if not steps < 2**63:

@@ -9,17 +9,14 @@ import numpy as np
 
 import tenferro_xp as xp
 from tenferro_xp._api.arguments import (
-    as_array,
     as_arrays,
     as_axis,
     as_int,
-    as_ints,
     as_operands,
-    as_shape,
 )
-from tenferro_xp._api.primitives import view
 from tenferro_xp._array import Array
 from tenferro_xp._interop.numpy_methods import check_cast, unsupported
+from tenferro_xp.lib.stride_tricks import sliding_window_view
 
 # Where nothing fuses, a convolution holds this many products in memory at a time.
 MAX_UNFUSED_PRODUCTS = 1 << 20
@@ -219,19 +216,6 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Array:
     spread = xp.sqrt(diagonal(products).real)
     result: Array = products / spread[:, None] / spread
     return xp.clip(result, -1, 1) if result.dtype.kind == "f" else result
-
-
-def sliding_window_view(x: Array, window_shape: Any, axis: Any = None) -> Array:
-    name, layout = "sliding_window_view", x._layout
-    windows = as_shape(name, window_shape)
-    given = range(x.ndim) if axis is None else as_ints(name, "axis", axis)
-    axes, shape = [as_axis(name, k, x.ndim) for k in given], list(x.shape)
-    for k, window in zip(axes, windows, strict=False):
-        shape[k] -= window - 1
-    if len(axes) != len(windows) or any(shape[k] < 1 for k in axes):
-        raise ValueError(f"{name}: windows {windows} do not fit axes {axes} of shape {x.shape}")
-    strides = (*layout.strides, *[layout.strides[k] for k in axes])
-    return view(x, layout.view((*shape, *windows), strides, layout.offset).read_only())
 
 
 def convolve(a: Any, v: Any, mode: str = "full") -> Array:
