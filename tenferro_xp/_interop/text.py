@@ -1,13 +1,18 @@
 """Arrays as text. The values are printed by NumPy, from only those elements that it would show."""
 
+import math
+
 import numpy as np
 
 from tenferro_xp._api.host import to_host
 from tenferro_xp._api.primitives import view
 from tenferro_xp._array import Array
 from tenferro_xp._core.backend import HostArray
+from tenferro_xp._interop.peek import peek
 
 _PREFIX = "Array("
+# NumPy's summary has up to 6**ndim elements. Past this many, only the first block is printed.
+MAX_SUMMARY = 1 << 14
 
 
 def represent(x: Array) -> str:
@@ -36,10 +41,22 @@ def _is_summarized(x: Array) -> bool:
     return x.ndim > 0 and x.size > np.get_printoptions()["threshold"]
 
 
+def _summary_size(x: Array) -> int:
+    return math.prod(min(extent, 2 * np.get_printoptions()["edgeitems"]) for extent in x.shape)
+
+
 def _printed(x: Array, separator: str, prefix: str, suffix: str, spec: str = "") -> str:
     summarized = _is_summarized(x)
+    if summarized and x.ndim > 2 and _summary_size(x) > MAX_SUMMARY:
+        closing = ""
+        while x.ndim > 2 and _summary_size(x) > np.get_printoptions()["threshold"]:
+            closing = (
+                f"{separator.strip()}\n {' ' * len(prefix)}...]" if len(x) > 1 else "]"
+            ) + closing
+            x, prefix = x[0], prefix + " "
+        return "[" * closing.count("]") + _printed(x, separator, prefix, suffix, spec) + closing
     return np.array2string(
-        _edges(x) if summarized else to_host(x),
+        _edges(x) if summarized else peek(x),
         separator=separator,
         prefix=prefix,
         suffix=suffix,
@@ -58,7 +75,7 @@ def _edges(x: Array) -> HostArray:
         elif extent > 1:
             steps.append((extent, stride))
     ends = layout.view([n for n, _ in steps], [stride for _, stride in steps], layout.offset)
-    host = to_host(view(x, ends)).reshape([min(n, 2 * edge) for n in layout.shape])
+    host = peek(view(x, ends)).reshape([min(n, 2 * edge) for n in layout.shape])
     for axis, extent in enumerate(layout.shape):
         if extent > 2 * edge:
             host = np.insert(host, edge, 0, axis)
