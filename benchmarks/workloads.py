@@ -295,3 +295,123 @@ def gelu_mlp(xp: Namespace, x: Array, w1: Array, b1: Array, w2: Array) -> Any:
     h = x @ w1 + b1
     h = 0.5 * h * (1.0 + xp.tanh(math.sqrt(2 / math.pi) * (h + 0.044715 * h**3)))
     return x + h @ w2
+
+
+# The programs below were written after the planner and the kernels had been tuned.
+
+
+@program(
+    "finance",
+    lambda draw, shape: (draw(shape, F64, -0.02, 0.021), draw(shape[1], F64)),
+    large=(2520, 16_384),
+    small=(252, 16),
+)
+def portfolio_risk(xp: Namespace, returns: Array, weights: Array) -> Any:
+    excess = xp.log1p(returns) - 0.0001
+    downside = xp.sqrt(xp.mean(xp.where(excess < 0, excess, 0.0) ** 2, axis=0))
+    sharpe = xp.mean(excess, axis=0) / xp.std(excess, axis=0) * math.sqrt(252)
+    daily = xp.sum(returns * (weights / xp.sum(weights)), axis=1)
+    return sharpe, xp.mean(excess, axis=0) / downside, xp.min(daily)
+
+
+@program(
+    "statistics",
+    lambda draw, size: (draw(size[0], F32, -3, 3), draw(size[1], F32, -3, 3)),
+    large=(65_536, 2048),
+    small=(200, 25),
+)
+def kernel_density(xp: Namespace, samples: Array, grid: Array) -> Any:
+    bandwidth = 1.06 * xp.std(samples) * samples.shape[0] ** -0.2
+    z = (grid[:, None] - samples) / bandwidth
+    return xp.mean(xp.exp(-0.5 * z * z), axis=1) / (bandwidth * math.sqrt(2 * math.pi))
+
+
+@program(
+    "normalization",
+    lambda draw, shape: (draw(shape, F32, -2, 2), *(draw((shape[1], 1, 1), F32) for _ in "gb")),
+    large=(64, 256, 56, 56),
+    small=(4, 16, 8, 8),
+)
+def batch_norm_swish(xp: Namespace, x: Array, gain: Array, bias: Array) -> Any:
+    mean = xp.mean(x, axis=(0, 2, 3), keepdims=True)
+    variance = xp.mean((x - mean) ** 2, axis=(0, 2, 3), keepdims=True)
+    y = gain * (x - mean) / xp.sqrt(variance + 1e-5) + bias
+    return y / (1.0 + xp.exp(-y))
+
+
+@program(
+    "clustering",
+    lambda draw, size: (draw(size[0], F64, -4, 4), draw(size[1], F64, -3, 3)),
+    large=(2**22, 8),
+    small=(1000, 3),
+)
+def gaussian_mixture(xp: Namespace, x: Array, means: Array) -> Any:
+    variances, weights = xp.ones_like(means), xp.ones_like(means) / means.shape[0]
+    for _ in range(3):
+        density = xp.exp(-0.5 * (x[:, None] - means) ** 2 / variances) / xp.sqrt(variances)
+        shares = weights * density
+        shares = shares / xp.sum(shares, axis=1, keepdims=True)
+        totals = xp.sum(shares, axis=0)
+        means = xp.sum(shares * x[:, None], axis=0) / totals
+        variances = xp.sum(shares * (x[:, None] - means) ** 2, axis=0) / totals
+        weights = totals / x.shape[0]
+    return means, variances, weights
+
+
+@program(
+    "stencils", lambda draw, n: (draw((n, n, n), F32), draw((n, n, n), F32)), large=320, small=16
+)
+def wave_3d(xp: Namespace, u: Array, previous: Array) -> Any:
+    inner = (slice(1, -1),) * 3
+    for _ in range(4):
+        neighbours = u[2:, 1:-1, 1:-1] + u[:-2, 1:-1, 1:-1] + u[1:-1, 2:, 1:-1] + u[1:-1, :-2, 1:-1]
+        neighbours = neighbours + u[1:-1, 1:-1, 2:] + u[1:-1, 1:-1, :-2]
+        step = 2.0 * u[inner] - previous[inner] + 0.1 * (neighbours - 6.0 * u[inner])
+        u, previous = assign(xp.zeros_like(u), inner, step), u
+    return u
+
+
+@program(
+    "particles",
+    lambda draw, n: (draw((n, 3), F32), draw((n, 3), F32, -1, 1)),
+    large=2**23,
+    small=1000,
+)
+def bouncing_particles(xp: Namespace, position: Array, velocity: Array) -> Any:
+    for _ in range(5):
+        speed = xp.sqrt(xp.sum(velocity**2, axis=1, keepdims=True))
+        velocity = velocity - 0.01 * (0.3 * speed * velocity + position - 0.5)
+        position = position + 0.01 * velocity
+        velocity = xp.where((position < 0) | (position > 1), -velocity, velocity)
+    return position, velocity, 0.5 * xp.sum(velocity**2)
+
+
+@program(
+    "optimizers",
+    lambda draw, shape: (draw(shape, F32, -1, 1), draw(shape[0], F32)),
+    large=(2**21, 32),
+    small=(400, 10),
+)
+def logistic_descent(xp: Namespace, features: Array, labels: Array) -> Any:
+    weights = xp.zeros_like(features[0, :])
+    for _ in range(5):
+        predicted = 1.0 / (1.0 + xp.exp(-(features @ weights)))
+        gradient = features.T @ (predicted - labels) / features.shape[0] + 1e-3 * weights
+        weights = weights - 0.5 * gradient
+    loss = -xp.mean(labels * xp.log(predicted) + (1.0 - labels) * xp.log(1.0 - predicted))
+    return weights, loss
+
+
+@program(
+    "images", lambda draw, n: (draw(n, F32, -2, 0.5), draw(n, F32, -1.2, 1.2)), large=4096, small=60
+)
+def mandelbrot(xp: Namespace, columns: Array, rows: Array) -> Any:
+    x, y = columns[None, :] + 0.0 * rows[:, None], rows[:, None] + 0.0 * columns[None, :]
+    real, imaginary, counts = x, y, xp.zeros_like(x, dtype=xp.int32)
+    for _ in range(12):
+        inside = real * real + imaginary * imaginary <= 4.0
+        counts = counts + xp.astype(inside, xp.int32)
+        squared = real * real - imaginary * imaginary + x
+        imaginary = xp.where(inside, 2.0 * real * imaginary + y, imaginary)
+        real = xp.where(inside, squared, real)
+    return counts

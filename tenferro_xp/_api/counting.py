@@ -9,7 +9,7 @@ from tenferro_xp._api.arguments import as_array, as_int
 from tenferro_xp._api.data_types import reinterpret
 from tenferro_xp._api.elementwise import imag, real
 from tenferro_xp._api.host import from_host, to_host
-from tenferro_xp._api.indexing.advanced import read_range, accumulate, flatten, gather
+from tenferro_xp._api.indexing import accumulate, flatten, gather, read_range
 from tenferro_xp._api.joining import stack
 from tenferro_xp._api.manipulation import narrow
 from tenferro_xp._api.primitives import cast, copy, fill, known_bounds, packed, routine, unary

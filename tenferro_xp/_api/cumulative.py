@@ -16,6 +16,8 @@ from tenferro_xp._graph import rules
 
 __all__ = ["cumulative_prod", "cumulative_sum"]
 
+MAX_AWKWARD_FUSED = 1 << 22
+
 
 def cumulative_sum(
     x: Array,
@@ -88,6 +90,8 @@ def _plan(op: Op, layout: Layout, axis: int | None, dtype: DType | None, initial
     result = contiguous(shape, dtype, layout.backend).permute(inverse(order))
     defers, fused = layout.backend.defers, None
     is_row = 1 < shape[axis] <= MAX_FUSED_SCAN and math.prod(shape[axis + 1 :]) == 1
+    # Large lines of awkward length are scanned faster by the routine than they would fuse.
+    is_row &= shape[axis] % 4 == 0 or layout.size <= MAX_AWKWARD_FUSED
     if defers and is_row and layout.size and not initial and dtype.kind != "c" and dtype != FLOAT16:
         fused = rules.scan(RUNNING_SUM if op is CUMULATIVE_SUM else RUNNING_PROD, operand, dtype)
     return _Plan(operand, defers and len(operand.runs()) > 1, axis, shape, result, fused)

@@ -70,7 +70,11 @@ def _plan(x1: Layout, x2: Layout) -> _Product:
         raise ValueError(
             f"matmul: shapes {x1.shape} and {x2.shape} do not align: {k} is not {inner}"
         )
-    stack = broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2])
+    try:
+        stack = broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2])
+    except ValueError:
+        shapes = f"{x1.shape} and {x2.shape}"
+        raise ValueError(f"matmul: shapes {shapes} could not be broadcast together") from None
     shape = (*stack, *x1.shape[-2:-1], *x2.shape[1:][-1:])
     result = contiguous(shape, promote(a.dtype, b.dtype), a.backend)
     if not (result.size and k):

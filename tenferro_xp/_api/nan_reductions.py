@@ -8,7 +8,7 @@ from tenferro_xp._api import searching
 from tenferro_xp._api.arguments import as_array
 from tenferro_xp._api.cumulative import cumulative_prod, cumulative_sum
 from tenferro_xp._api.elementwise import imag, real
-from tenferro_xp._api.indexing.advanced import flatten
+from tenferro_xp._api.indexing import flatten
 from tenferro_xp._api.primitives import cast, unary
 from tenferro_xp._api.reduction import reduce
 from tenferro_xp._api.writes import assign

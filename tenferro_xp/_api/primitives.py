@@ -19,7 +19,7 @@ from tenferro_xp._core.catalog.elementwise import COMPARISONS, COPY
 from tenferro_xp._core.catalog.indexing import ARANGE, OVERLAY
 from tenferro_xp._core.dtypes import FLOAT32, FLOAT64, DType, Scalar
 from tenferro_xp._core.form import Form, make_form
-from tenferro_xp._core.layout import Layout, Shape, contiguous, memoize
+from tenferro_xp._core.layout import Layout, Shape, contiguous, inverse, memoize, memory_order
 from tenferro_xp._core.op import Op
 from tenferro_xp._graph import rules
 from tenferro_xp._graph.node import IMMEDIATE, Storage
@@ -201,10 +201,14 @@ def known_value(x: Array) -> Any:
     return bounds[0] if bounds and (bounds[0] is bounds[1] or bounds[0] == bounds[1]) else None
 
 
-def with_bounds(x: Array, low: Any, high: Any) -> Array:
+class DistinctBounds(tuple[int, int]):
+    """The bounds of a storage in which no integer occurs twice."""
+
+
+def with_bounds(x: Array, low: Any, high: Any, distinct: bool = False) -> Array:
     """Note that all of the storage of ``x`` lies in [low, high], until it is next written."""
     if x._storage.node.depth < IMMEDIATE:
-        x._storage.bounds = (low, high)
+        x._storage.bounds = DistinctBounds((low, high)) if distinct else (low, high)
     return x
 
 
@@ -232,7 +236,9 @@ def progression(count: int, start: Any, step: Any, dtype: DType, backend: Backen
     result = emit(form, [(n + 2**63) % 2**64 - 2**63 for n in (start, step)], form.result)
     low, high = sorted((start, start + (count - 1) * step))
     least, greatest = dtypes.INTEGER_RANGES.get(dtype, (1, 0))
-    return with_bounds(result, low, high) if least <= low and high <= greatest else result
+    if least <= low and high <= greatest:
+        with_bounds(result, low, high, distinct=step != 0)
+    return result
 
 
 def copy(x: Array, dtype: DType | None = None, order: str = "K") -> Array:
@@ -264,17 +270,20 @@ def packed(x: Array, dtype: DType | None = None) -> Array:
 
 def overlay(pieces: Sequence[Array], starts: Sequence[Shape], shape: Shape, dtype: DType) -> Array:
     """Return an array of ``shape`` that the pieces, none empty, cover from their ``starts``."""
-    form = _overlay_form(tuple([x._layout for x in pieces]), tuple(starts), shape, dtype)
-    return emit(form, pieces, form.result)
+    form, layout = _overlay_form(tuple([x._layout for x in pieces]), tuple(starts), shape, dtype)
+    return emit(form, pieces, layout)
 
 
 @memoize
 def _overlay_form(
     pieces: tuple[Layout, ...], starts: tuple[Shape, ...], shape: Shape, dtype: DType
-) -> Form:
-    boxes = tuple((start, x.shape) for start, x in zip(starts, pieces, strict=True))
-    result = contiguous(shape, dtype, pieces[0].backend)
-    return make_form(OVERLAY, pieces, (dtype,) * (len(pieces) + 1), (result,), boxes)
+) -> tuple[Form, Layout]:
+    order = memory_order(*pieces)
+    pieces = tuple([x.permute(order) for x in pieces])
+    boxes = [(tuple([at[k] for k in order]), x.shape) for at, x in zip(starts, pieces, strict=True)]
+    result = contiguous(tuple([shape[k] for k in order]), dtype, pieces[0].backend)
+    form = make_form(OVERLAY, pieces, (dtype,) * (len(pieces) + 1), (result,), tuple(boxes))
+    return form, result.permute(inverse(order))
 
 
 @memoize

@@ -9,7 +9,7 @@ import numpy as np
 
 from tenferro_xp._api.arguments import as_array, as_axes
 from tenferro_xp._api.host import from_host, to_host
-from tenferro_xp._api.indexing.advanced import gather_along
+from tenferro_xp._api.indexing import gather_along
 from tenferro_xp._api.manipulation import expand_dims, moveaxis, narrow, permute_dims, reshape
 from tenferro_xp._api.nan_reductions import Out, count_numbers, deliver
 from tenferro_xp._api.primitives import apply, cast, copy, fill, unary

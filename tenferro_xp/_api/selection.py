@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from tenferro_xp._api.arguments import as_array, as_operands
 from tenferro_xp._api.host import to_host
-from tenferro_xp._api.indexing.advanced import checked_index, flatten, gather
+from tenferro_xp._api.indexing import checked_index, flatten, gather
 from tenferro_xp._api.manipulation import narrow
 from tenferro_xp._api.primitives import (
     cast,
@@ -41,7 +41,9 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
     if not shape:
         raise ValueError("nonzero: a 0-d array has no axis to index; reshape it to (1,) first")
     found = _compact(NONZERO, cast(x, BOOL), (), INT64, len(shape))
-    return tuple([with_bounds(at, 0, n - 1) for at, n in zip(found, shape, strict=True)])
+    return tuple(
+        [with_bounds(at, 0, n - 1, len(shape) == 1) for at, n in zip(found, shape, strict=True)]
+    )
 
 
 def flat_nonzero(mask: Array) -> Array:

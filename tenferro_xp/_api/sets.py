@@ -6,7 +6,7 @@ from tenferro_xp._api.arguments import as_array
 from tenferro_xp._api.counting import count_bins
 from tenferro_xp._api.creation import allocate
 from tenferro_xp._api.cumulative import cumulative_sum
-from tenferro_xp._api.indexing.advanced import accumulate, flatten, gather, value_range
+from tenferro_xp._api.indexing import accumulate, flatten, gather, value_range
 from tenferro_xp._api.joining import concat
 from tenferro_xp._api.manipulation import narrow, reshape
 from tenferro_xp._api.primitives import cast, fill, packed, routine, with_bounds

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from tenferro_xp._api.arguments import as_array, as_axis
-from tenferro_xp._api.indexing.advanced import value_range
+from tenferro_xp._api.indexing import value_range
 from tenferro_xp._api.primitives import (
     cast,
     copy,
@@ -55,7 +55,8 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     if shape[axis] < 2:
         return fill(shape, 0, INT64, layout.backend)
     keys, _ = _narrowed(x, axis)
-    return with_bounds(_sort(ARGSORT, keys, axis, descending, stable), 0, shape[axis] - 1)
+    order = _sort(ARGSORT, keys, axis, descending, stable)
+    return with_bounds(order, 0, shape[axis] - 1, distinct=len(shape) == 1)
 
 
 def _narrowed(x: Array, axis: int) -> tuple[Array, int]:

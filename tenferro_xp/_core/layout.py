@@ -60,11 +60,9 @@ class Layout:
         self.backend = backend
         self.writable = writable
         self.ndim = len(shape)
+        self.contiguous = strides == c_strides(shape)
         self.size = math.prod(shape)
         self.nbytes = self.size * dtype.itemsize
-        self.contiguous = strides == c_strides(shape)
-        if self.ndim > MAX_RANK:
-            raise ValueError(f"an array has at most {MAX_RANK} axes, not {self.ndim}")
         if math.prod(filter(None, shape)) * dtype.itemsize > MAX_BYTES:
             raise ValueError(f"an array of shape {shape} and dtype {dtype} exceeds 2**63 bytes")
 
@@ -162,6 +160,8 @@ def contiguous(shape: Shape, dtype: DType, backend: Backend) -> Layout:
 
 @memoize
 def c_strides(shape: Shape) -> Shape:
+    if len(shape) > MAX_RANK:
+        raise ValueError(f"an array has at most {MAX_RANK} axes, not {len(shape)}")
     strides, step = [], int(0 not in shape)
     for extent in reversed(shape):
         strides.append(step if extent > 1 else 0)

@@ -44,14 +44,10 @@ def unrolled_length(form: Form) -> int:
 
 def rows_of(form: Form) -> Rows | None:
     """Return the rows of a reduction or scan that needs a kernel of its own kind."""
-    layout = form.operands[0]
-    if (
-        form.op.family not in (Family.REDUCTION, Family.SCAN)
-        or layout is None
-        or unrolled_length(form)
-    ):
+    if form.op.family not in (Family.REDUCTION, Family.SCAN) or unrolled_length(form):
         return None
-    return Rows.of(layout.shape, form.params[0])
+    layout = form.operands[0]
+    return None if layout is None else Rows.of(layout.shape, form.params[0])
 
 
 def is_routine(form: Form) -> bool:

@@ -61,6 +61,7 @@ _routes: Cache[Route] = Cache()
 _plans: Cache[Plan | int] = Cache()
 # By the form of the first target: the recurring routes to try before tracing at all.
 _recurring: dict[Form, list[tuple[Recognizer, Route]]] = {}
+_kinds_met: set[tuple[Any, ...]] = set()
 _allocated = 0
 
 
@@ -147,6 +148,7 @@ def _find_route(key: Key, nodes: list[Node]) -> Route | None:
     if isinstance(plan, int):
         if runs_unfused(graph, plan):
             _plans.add(essence, plan + 1)
+            _compile_ahead([graph.forms[slot] for slot in graph.pending])
             _rewire(nodes, rewirings)
             queue = [nodes[slot] for slot in reversed(graph.pending)]
             nodes.clear()
@@ -156,6 +158,16 @@ def _find_route(key: Key, nodes: list[Node]) -> Route | None:
         plan = make_plan(graph, shifts)
         _plans.add(essence, plan)
     return _routes.add(key, Route(plan, shifts, rewirings))
+
+
+def _compile_ahead(forms: list[Form]) -> None:
+    """Have the kernels of operations that look new compiled side by side, not one after another."""
+    new = {(x.op, x.dtypes, x.result.ndim, *map(bool, x.operands)): x for x in forms}
+    forms = [form for kind, form in new.items() if kind not in _kinds_met]
+    _kinds_met.update(new)
+    if len(forms) > 1:
+        plans = [make_plan(Graph.of_one(form), {}) for form in forms]
+        plans[0].backend.compile([x.kernel for plan in plans for x in plan.steps if x.kernel])
 
 
 def runs_unfused(graph: Graph, runs: int) -> bool:

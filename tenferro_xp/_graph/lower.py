@@ -6,7 +6,14 @@ import math
 from collections.abc import Collection, Sequence
 from functools import reduce
 
-from tenferro_xp._core.catalog.elementwise import ADD, COPY, LOGICAL_AND, MULTIPLY, WHERE
+from tenferro_xp._core.catalog.elementwise import (
+    ADD,
+    COPY,
+    LOGICAL_AND,
+    LOGICAL_NOT,
+    MULTIPLY,
+    WHERE,
+)
 from tenferro_xp._core.catalog.indexing import ARANGE, GATHER, OVERLAY, WRITES
 from tenferro_xp._core.catalog.reductions import STEPS
 from tenferro_xp._core.dtypes import BOOL, INT64, DType, to_real
@@ -154,17 +161,26 @@ class Lowering:
         return self._cast(value, form.result.dtype)
 
     def _overlay(self, term: Term, pieces: list[Operand], dtype: DType) -> int:
+        def inside(piece: Operand) -> int:
+            assert piece.access is not None
+            guards = self._guards(piece.access.box, term.access.box)
+            return reduce(lambda a, b: self._emit(LOGICAL_AND, BOOL, a, b), guards)
+
         def choose(values: list[int]) -> int:
             chosen = values[0]
             for value, piece in zip(values[1:], pieces[1:], strict=True):
-                assert piece.access is not None
-                guards = self._guards(piece.access.box, term.access.box)
-                inside = reduce(lambda a, b: self._emit(LOGICAL_AND, BOOL, a, b), guards)
-                chosen = self._emit(WHERE, self.code[value].dtype, inside, value, chosen)
+                chosen = self._emit(WHERE, self.code[value].dtype, inside(piece), value, chosen)
             return chosen
 
         values = [self._operand(piece, dtype) for piece in pieces]
-        slot = pieces[0].slot
+        slot, first = pieces[0].slot, self.code[values[0]]
+        is_base = len(pieces) == 2 and pieces[0].access and pieces[0].access.box == term.access.box
+        if is_base and first.op is LOAD and [x[0] for x in self._root.reads].count(first.slot) == 1:
+            # What a write hides, and nothing else needs, is not read.
+            shows = self._emit(LOGICAL_NOT, BOOL, inside(pieces[1]))
+            values[0] = self._emit(
+                LOAD, dtype, *first.args, shows, at=first.at, slot=first.slot, extent=first.extent
+            )
         loaded = all((self.code[k].op, self.code[k].slot) == (LOAD, slot) for k in values)
         direct = loaded and all(x.slot == slot and x.term and not x.term.operands for x in pieces)
         aligned = align([x.access for x in pieces if x.access]) if direct else None

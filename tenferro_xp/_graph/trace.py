@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from operator import attrgetter
 from sys import getrefcount
 from typing import Any, TypeAlias
 
 from tenferro_xp._core.catalog.indexing import BUFFER
-from tenferro_xp._core.form import Form, make_form
-from tenferro_xp._core.layout import Layout, memoize
+from tenferro_xp._core.form import Form, buffer_form, make_form
+from tenferro_xp._core.layout import Layout, contiguous, memoize
 from tenferro_xp._graph.node import Node
 
 Key: TypeAlias = tuple[Any, ...]
@@ -80,6 +81,15 @@ class Graph:
         # Whether an array, or pending work outside this graph, refers to the node.
         self.held = [count > 0 or slot < self.targets for slot, count in enumerate(outside)]
         self._sort()
+
+    @classmethod
+    def of_one(cls, form: Form) -> Graph:
+        """Return the graph of one operation on distinct buffers that are held."""
+        buffers = [buffer_form(contiguous(x.shape, x.dtype, x.backend)) for x in form.operands if x]
+        slots, scalars = itertools.count(1), itertools.count()
+        inputs = [next(slots if x else scalars) for x in form.operands]
+        size = 1 + len(buffers)
+        return cls((1, form, *inputs, *buffers, *[OWN_REFERENCES + 2] * size), size)
 
     def arrays(self, slot: int) -> list[tuple[int, Layout]]:
         """Return the nodes that a node reads, and how."""

@@ -6,6 +6,7 @@ Any other is launched at its call into the buffer, so that it costs only what it
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tenferro_xp._core import events
 from tenferro_xp._core.catalog.elementwise import COPY
 from tenferro_xp._core.catalog.indexing import OVERLAY, WRITE
 from tenferro_xp._core.dtypes import DType
@@ -90,7 +91,10 @@ def write(storage: Storage, plan: Write, operands: Sequence[Any]) -> None:
     destination, value, overlay, is_whole = plan
     if not destination.backend.defers:
         buffers = [x.node.buffer if x.__class__ is Storage else x for x in operands]
+        stop = destination.backend.start_timer() if events.listeners else None
         destination.backend.update(value, buffers, storage.node.buffer, destination)
+        if stop:
+            events.report(events.Event("kernel", value.op.name, 2 * destination.nbytes, stop()))
         return
     with lock:
         if storage.node.depth < IMMEDIATE:

@@ -5,11 +5,24 @@ from typing import Any
 from tenferro_xp._api import writes
 from tenferro_xp._api.arguments import as_array, as_axis
 from tenferro_xp._api.indexing import advanced, keys
-from tenferro_xp._api.indexing.advanced import accumulate, gather, value_range
+from tenferro_xp._api.indexing.advanced import accumulate, flatten, gather, gather_along
+from tenferro_xp._api.indexing.ranges import checked_index, read_range, value_range
 from tenferro_xp._api.primitives import copy, view
 from tenferro_xp._array import Array
 
-__all__ = ["accumulate", "gather", "getitem", "setitem", "take", "take_along_axis", "value_range"]
+__all__ = [
+    "accumulate",
+    "checked_index",
+    "flatten",
+    "gather",
+    "gather_along",
+    "getitem",
+    "read_range",
+    "setitem",
+    "take",
+    "take_along_axis",
+    "value_range",
+]
 
 
 def getitem(x: Array, key: Any) -> Array:
@@ -32,9 +45,9 @@ def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
     """Return the elements of ``x`` at ``indices`` along ``axis``, or of ``x`` flattened."""
     x = as_array("take", x, indices if isinstance(indices, Array) else None)
     if axis is None:
-        x, axis = advanced.flatten(x), 0
+        x, axis = flatten(x), 0
     axis = as_axis("take", axis, x.ndim)
-    return gather(x, advanced.checked_index("take", indices, x, axis), axis)
+    return gather(x, checked_index("take", indices, x, axis), axis)
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
@@ -42,6 +55,6 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     name = "take_along_axis"
     x = as_array(name, x, indices if isinstance(indices, Array) else None)
     if axis is None:
-        x, axis = advanced.flatten(x), 0
+        x, axis = flatten(x), 0
     axis = as_axis(name, axis, x.ndim)
-    return advanced.gather_along(x, advanced.checked_index(name, indices, x, axis), axis)
+    return gather_along(x, checked_index(name, indices, x, axis), axis)

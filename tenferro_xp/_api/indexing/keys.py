@@ -44,10 +44,18 @@ def as_integer(item: Any) -> int:
         ) from None
 
 
+def as_bound(bound: Any) -> int | None:
+    return None if bound is None else operator.index(bound)
+
+
+def unflatten(parts: tuple[Any, ...]) -> list[Any]:
+    rest = iter(parts)
+    return [slice(next(rest), next(rest), next(rest)) if x is slice else x for x in rest]
+
+
 @memoize
 def _select_flat(layout: Layout, *parts: Any) -> tuple[Layout, bool]:
-    rest = iter(parts)
-    items = [slice(next(rest), next(rest), next(rest)) if x is slice else x for x in rest]
+    items = unflatten(parts)
     is_element = len(items) == layout.ndim and all(x.__class__ is int for x in items)
     return select(layout, items)[0], is_element
 

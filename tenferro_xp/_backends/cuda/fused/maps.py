@@ -17,7 +17,7 @@ from tenferro_xp._backends.cuda.fused.writer import (
     loaded_registers,
     work,
 )
-from tenferro_xp._core.kernel import LOAD, Kernel
+from tenferro_xp._core.kernel import GUARD, LOAD, Kernel
 
 THREADS = 256
 BYTES_IN_FLIGHT = 32  # For each thread: about what hides the latency of memory.
@@ -25,6 +25,7 @@ MAX_LOADED_REGISTERS = 48  # Beyond this, too few threads fit on a multiprocesso
 MAX_PACKS, MAX_SPREAD = 4, 8
 # Of machine instructions in a kernel, past which copies of the body cost more to compile than they gain.
 MAX_UNROLLED_WORK = 600
+MAX_JOINED = 8
 TILE = 1024
 MAX_TURNED_BYTES = 32  # Of one element, so that a tile fits in static shared memory.
 
@@ -34,7 +35,9 @@ def generate(kernel: Kernel) -> Generated:
     packing, packs = Packing(kernel, 1), 1
     # Small work is bound by its launch, so one variant serves every alignment.
     if math.prod(shape) > SMALL:
-        if turned := _turned_loads(kernel):
+        kernel = _joined_axis_last(kernel)
+        code, shape = kernel.code, kernel.shape
+        if not _is_joined(kernel, -1) and (turned := _turned_loads(kernel)):
             return _transposing(kernel, *turned)
         copies = max(1, MAX_UNROLLED_WORK // work(code))
         wanted = min(
@@ -58,8 +61,33 @@ def generate(kernel: Kernel) -> Generated:
     return Generated(source, -(-size // (THREADS * packs * lanes)), THREADS, writer.arguments)
 
 
+def _is_joined(kernel: Kernel, axis: int) -> bool:
+    """Whether pieces are joined along so short an axis that a thread can take all of it.
+
+    Each lane then computes only its own piece.
+    """
+    steps = [x.at.strides for x in kernel.code if x.op is GUARD and x.at]
+    is_cut = any(strides[axis] == sum(map(abs, strides)) == 1 for strides in steps)
+    return is_cut and kernel.shape[axis] <= MAX_JOINED and work(kernel.code) <= MAX_UNROLLED_WORK
+
+
+def _joined_axis_last(kernel: Kernel) -> Kernel:
+    axes = list(range(len(kernel.shape)))
+    joined = [axis for axis in axes if _is_joined(kernel, axis)]
+    if not joined:
+        return kernel
+    axes.append(axes.pop(joined[-1]))
+    code = [
+        x._replace(at=x.at._replace(strides=tuple([x.at.strides[k] for k in axes]))) if x.at else x
+        for x in kernel.code
+    ]
+    return kernel._replace(shape=tuple([kernel.shape[k] for k in axes]), code=tuple(code))
+
+
 def _packing(kernel: Kernel, copies: int, wanted: int) -> Packing:
     code, extent = kernel.code, kernel.shape[-1]
+    if _is_joined(kernel, -1):
+        return Packing(kernel, extent)
     if extent <= 4:  # What is constant along so short an axis is computed once for all of it.
         packing = Packing(kernel, extent)
         if work(x for x, varies in zip(code, packing.varies, strict=True) if not varies) >= 8:

@@ -21,6 +21,7 @@ class Packing:
     ) -> None:
         self.lanes, self.spread = lanes, spread
         self.ragged = not spread and kernel.shape[-1] % lanes != 0  # The last pack is short.
+        self.spans_axis = lanes == kernel.shape[-1] > 1
         self.varies: list[bool] = []
         self.whole: set[int] = set()
         for number, x in enumerate(kernel.code):
@@ -48,7 +49,7 @@ class Packing:
     def _is_whole(self, x: Instruction) -> bool:
         nbytes = self.lanes * x.dtype.itemsize
         return (
-            self.lanes != 3
+            self.lanes.bit_count() == 1
             and self._is_aligned(x, min(nbytes, PACK_BYTES) // x.dtype.itemsize)
             and (x.op is STORE or not any(self.varies[k] for k in x.args))
             # Reading past the end is safe only within an aligned 16 bytes.

@@ -10,13 +10,13 @@ from tenferro_xp._backends.cuda.descriptors.descriptor import LaunchKind, c_type
 from tenferro_xp._backends.cuda.descriptors.expression import expression
 from tenferro_xp._backends.cuda.fused.order import (
     BLOCK,
+    COLUMN_BLOCKS_AT_ONCE,
     MAX_TEAM,
     SMALL,
     Order,
     arrange,
-    power_of_two,
 )
-from tenferro_xp._backends.cuda.fused.packing import PACK_BYTES, Packing
+from tenferro_xp._backends.cuda.fused.packing import Packing
 from tenferro_xp._backends.cuda.fused.writer import (
     Generated,
     Writer,
@@ -85,7 +85,8 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
     columns, small = rows.inner > 1, rows.results * rows.length <= SMALL
     per_element = [x for k, x in enumerate(kernel.code) if k not in sweeps.of_row]
     cost, nbytes = work(per_element) + 1, max(1, loaded_bytes(per_element))
-    order = arrange(rows, runtime.multiprocessors, _run(kernel, sweeps))
+    width = _width(kernel, sweeps)
+    order = arrange(rows, runtime.multiprocessors, width)
 
     lanes = order.lanes if columns else order.run
     while lanes > 1 and (
@@ -105,9 +106,11 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
     most = min(
         MAX_UNROLLED_WORK // cost,
         BYTES_IN_FLIGHT // nbytes,
-        MAX_LOADED_REGISTERS // max(1, loaded_registers(per_element)) * (4 if order.run > 4 else 1),
+        MAX_LOADED_REGISTERS // max(1, loaded_registers(per_element)) * min(lanes, width),
     )
-    batch = packs if resident else min(packs, power_of_two(max(1, most // lanes), down=True))
+    batch = (
+        packs if resident else max(n for n in range(1, max(1, most // lanes) + 1) if packs % n == 0)
+    )
 
     writer = Writer(kernel, Packing(kernel, lanes, reductions_vary=columns))
     tiles = _set_geometry(writer, rows, order, lanes)
@@ -119,6 +122,7 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
         writer.arguments.scratch("partials", _scratch_buffer(runtime, "partials", partials))
     constants = {
         "THREADS": bound,
+        "BLOCKS_AT_ONCE": COLUMN_BLOCKS_AT_ONCE if columns and not small else 1,
         "COLUMNS": columns,
         "RUN": order.run,
         "ROUNDS": order.rounds,
@@ -133,17 +137,17 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
     return Generated(source, tiles * order.splits, order.threads, writer.arguments)
 
 
-def _run(kernel: Kernel, sweeps: Sweeps) -> int:
-    """Return how many neighbours a thread should take: more of a narrow dtype, if order is moot."""
+def _width(kernel: Kernel, sweeps: Sweeps) -> int:
+    """Return how many narrow elements a thread may take in place of one, if order is moot."""
     code = kernel.code
-    if any(code[code[k].args[0]].dtype.kind in "fc" for k in sweeps.reductions):
-        return 4
+    if sweeps.count > 1 or any(code[code[k].args[0]].dtype.kind in "fc" for k in sweeps.reductions):
+        return 1
     sizes = [
         x.dtype.itemsize
         for k, x in enumerate(code)
         if x.op in (LOAD, LOOKUP, STORE) and k not in sweeps.of_row
     ]
-    return max(4, PACK_BYTES // max(sizes, default=4))
+    return max(1, 4 // max(sizes, default=4))
 
 
 def _set_geometry(writer: Writer, rows: Rows, order: Order, lanes: int) -> int:

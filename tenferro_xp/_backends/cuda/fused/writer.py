@@ -145,6 +145,15 @@ class Writer:
                 tests.append(f"lane < {self._lanes()}")
             read = f"*{self._address(number)}"
             return f"{' && '.join(tests)} ? {read} : {c_type(x.dtype)}()" if tests else read
+        if (
+            x.op is GUARD
+            and x.at
+            and self.packing.spans_axis
+            and self.packing.varies[number]
+            and not any(x.at.strides[:-1])
+            and x.at.strides[-1] == 1
+        ):
+            return f"lane >= {-x.at.offset} && lane < {x.extent - x.at.offset}"  # The compiler decides.
         if x.op is GUARD or x.op is POSITION:
             at = f"{self._offset(number)} + {self._steps(number)}"
             if x.op is POSITION:

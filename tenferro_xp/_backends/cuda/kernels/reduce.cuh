@@ -90,7 +90,7 @@ template <int SWEEP> DEVICE void sweep(const Params& p, const Place& place, Row&
   else if (place.active && place.member == 0) row.store(p);
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Params p) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE) kernel(const Params p) {
   const int spacing_bits = COLUMNS ? p.spacing_bits : 0, thread = threadIdx.x;
   Place place;
   place.team = {1 << p.team_bits, 1 << spacing_bits};
