@@ -1,0 +1,1 @@
+"""Random programs, run fused, unfused and on NumPy. ``python -m tests.differential --help``."""

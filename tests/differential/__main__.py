@@ -1,0 +1,77 @@
+"""The long mode of the differential tester."""
+
+import argparse
+import multiprocessing
+import os
+import sys
+import time
+import traceback
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from tenferro_xp._backends.cuda import discovery
+from tenferro_xp._core import events
+from tests import emulator
+from tests.differential.check import DEVICES, Tester
+from tests.differential.endurance import unread_loop
+
+MAX_SHRUNK = 3  # By each worker: shrinking takes as long as hundreds of programs.
+
+
+def _tester(device):
+    if device == "cuda" and not discovery.usable_count():
+        emulator.install()
+    return Tester(device)
+
+
+def work(options, deadline, worker):
+    tester = _tester(options.device)
+    for seed in range(options.seed + worker, options.seed + options.programs, options.workers):
+        if time.time() > deadline:
+            break
+        # A listener changes the path that a launch takes, so only some programs have one.
+        events.listeners[:] = [partial(_count, tester)] if seed % 8 == 0 else []
+        shrinks = tester.counts["differences"] < options.shrink
+        if report := tester.test(seed, shrinks):
+            tester.counts["differences"] += 1
+            print(report if shrinks else f"# seed {seed}: {report.failure}", end="\n\n", flush=True)
+            if options.programs == 1:
+                traceback.print_exception(report.failure)
+    return tester.counts
+
+
+def _count(tester, event):
+    if event.kind == "kernel":
+        tester.counts["kernels in every eighth program"] += 1
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m tests.differential", description=__doc__)
+    parser.add_argument("--device", choices=DEVICES, default="deferred")
+    parser.add_argument("--programs", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0, help="that of the first program")
+    parser.add_argument("--workers", type=int, default=1, help="processes")
+    parser.add_argument("--seconds", type=float, default=1e9, help="start no program after this")
+    parser.add_argument("--shrink", type=int, default=MAX_SHRUNK, help="failures, by each worker")
+    parser.add_argument("--loop", type=int, help="instead, run this many steps without a read")
+    options, began = parser.parse_args(), time.time()
+    if options.loop:
+        for sample in unread_loop(_tester(options.device).device, options.loop):
+            print(sample, flush=True)
+        return False
+    task = partial(work, options, began + options.seconds)
+    if options.workers == 1:
+        counts = task(0)
+    else:
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+        with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
+            counts = sum(pool.map(task, range(options.workers)), Counter())
+    differences = counts.pop("differences", 0)
+    figures = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+    print(f"{options.device}: {differences} differences in {figures}; {time.time() - began:.0f} s")
+    return bool(differences)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
