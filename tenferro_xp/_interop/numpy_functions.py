@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 import tenferro_xp as xp
+from tenferro_xp._api.arguments import as_ints
 from tenferro_xp._array import Array
 from tenferro_xp._interop import numpy_composites as composites
 from tenferro_xp._interop import numpy_methods as methods
+from tenferro_xp._interop import numpy_numerics as numerics
+from tenferro_xp._interop import numpy_positions as positions
 from tenferro_xp._interop.numpy_ufuncs import UNSET, reduce
 
 Function = Callable[..., Any]
@@ -150,8 +153,25 @@ def _joining(name: str) -> Function:
     return lambda arrays, axis=0, *, dtype=None: _typed(getattr(xp, name)(arrays, axis=axis), dtype)
 
 
-def _asarray(a: Any, dtype: Any = None, *, device: Any = None, copy: bool | None = None) -> Array:
-    return xp.asarray(a, dtype=dtype, device=device, copy=copy)
+def _asarray(
+    a: Any, dtype: Any = None, order: Any = None, *, device: Any = None, copy: bool | None = None
+) -> Array:
+    x = xp.asarray(a, dtype=dtype, device=device, copy=copy)
+    return methods.astype(x, x.dtype, order or "K", copy=False)
+
+
+def _array(
+    object: Any, dtype: Any = None, *, copy: bool | None = True, order: Any = "K", ndmin: int = 0
+) -> Any:
+    return composites.at_least(ndmin, _asarray(object, dtype, order, copy=copy))
+
+
+def _partition(name: str, a: Array, kth: Any, axis: int | None = -1, kind: Any = None) -> Any:
+    result = _along(name, a, axis)  # A sorted array is partitioned everywhere.
+    extent = result.shape[axis or 0]
+    if not all(-extent <= k < extent for k in as_ints("partition", "kth", kth)):
+        raise ValueError(f"partition: kth {kth} is out of bounds for {extent} elements")
+    return result
 
 
 # The functions that differ from ours of the same name in more than which parameters are keywords.
@@ -171,10 +191,15 @@ _ADAPTERS: dict[Any, Function] = {
     np.cumsum: lambda a, axis=None, dtype=None: _along("cumulative_sum", a, axis, dtype=dtype),
     np.argsort: partial(_sorting, "argsort"),
     np.sort: partial(_sorting, "sort"),
-    np.arange: lambda *args, **options: xp.arange(*args, **options),
-    np.array: lambda object, dtype=None, *, copy=True, ndmin=0: composites.at_least(
-        ndmin, _asarray(object, dtype, copy=copy)
+    np.argpartition: partial(_partition, "argsort"),
+    np.partition: partial(_partition, "sort"),
+    np.isin: lambda element, test_elements, assume_unique=False, invert=False: xp.isin(
+        element, test_elements, invert=invert
     ),
+    np.arange: lambda start, stop=None, step=1, dtype=None, *, device=None: xp.arange(
+        start, stop, step, dtype=dtype, device=device
+    ),
+    np.array: _array,
     np.asanyarray: _asarray,
     np.asarray: _asarray,
     np.empty: _created("empty"),
@@ -211,6 +236,9 @@ _ADAPTERS: dict[Any, Function] = {
     np.squeeze: lambda a, axis=None: xp.squeeze(a, axis),
     np.bincount: lambda x, weights=None, minlength=0: xp.bincount(x, weights, minlength),
     np.clip: _clip,
+    np.isin: lambda element, test_elements, assume_unique=False, invert=False: xp.isin(
+        element, test_elements, invert=invert
+    ),
     np.pad: lambda array, pad_width, mode="constant", *, constant_values=0: xp.pad(
         array, pad_width, mode, constant_values=constant_values
     ),
@@ -222,4 +250,6 @@ _ADAPTERS: dict[Any, Function] = {
         arr if axis is not None else xp.reshape(arr, (-1,)), indices, axis=axis or 0
     ),
     **composites.FUNCTIONS,
+    **numerics.FUNCTIONS,
+    **positions.FUNCTIONS,
 }
