@@ -97,6 +97,7 @@ from tenferro_xp._api.elementwise import (
     trunc,
 )
 from tenferro_xp._api.evaluation import evaluate, explain, profile, synchronize
+from tenferro_xp._api.gradient import gradient
 from tenferro_xp._api.indexing import take, take_along_axis
 from tenferro_xp._api.inspection import __array_namespace_info__
 from tenferro_xp._api.interchange import from_dlpack
@@ -251,6 +252,7 @@ __all__ = [
     "from_dlpack",
     "full",
     "full_like",
+    "gradient",
     "greater",
     "greater_equal",
     "histogram",

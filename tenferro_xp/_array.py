@@ -145,6 +145,11 @@ class Array:
         return self._layout.nbytes
 
     @property
+    def flags(self) -> Any:
+        """NumPy's ``c_contiguous``, ``f_contiguous``, ``owndata`` and ``writeable``."""
+        return _interop.numpy_methods.flags(self)
+
+    @property
     def T(self) -> Array:
         """A view with the axes reversed."""
         return _api.manipulation.reverse_axes(self)
@@ -319,6 +324,8 @@ class Array:
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return _api.interchange.cuda_array_interface(self)
+
+    __array_priority__ = 100.0  # Dask picks the type of a mixed product by this.
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         return _interop.numpy_protocols.to_numpy(self, dtype, copy)

@@ -125,6 +125,16 @@ def test_pickle_holds_only_the_view_and_lands_on_the_readers_device(device):
     assert (x.device, x.tolist()) == (device, [100_000, 75_000, 50_000, 25_000])
 
 
+def test_flags_are_numpys():
+    for call in ("x", "x.T[0]", "x[:1]", "x[:, ::2]", "np.broadcast_to(x, (2, 2, 3))"):
+        got, want = (
+            eval(call, {"x": x, "np": np}).flags
+            for x in (xp.ones((2, 3), device="cpu"), np.ones((2, 3)))
+        )
+        for name in ("c_contiguous", "f_contiguous", "owndata", "writeable"):
+            assert getattr(got, name) == got[name.upper()] == getattr(want, name)
+
+
 def test_view_reads_and_writes_the_same_bytes(device):
     a = np.arange(12.0).reshape(3, 4)
     x = put(a) + 0

@@ -16,3 +16,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     keep(items, lambda item: parameter(item, "library") is OURS)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in ("skip_xp_backend", "xfail_xp_backend", "thread_unsafe"):
+        config.addinivalue_line("markers", marker)

@@ -1,6 +1,7 @@
-"""Everyday NumPy functions that the standard lacks, each a few of our calls."""
+"""NumPy's everyday ways to arrange and select that the standard lacks, composed from ours."""
 
 import itertools
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,18 +12,15 @@ import tenferro_xp as xp
 from tenferro_xp._api.arguments import (
     as_arrays,
     as_axis,
-    as_int,
     as_operands,
+    as_shape,
 )
 from tenferro_xp._array import Array
-from tenferro_xp._interop.numpy_methods import check_cast, unsupported
+from tenferro_xp._interop.numpy_methods import check_cast
 from tenferro_xp.lib.stride_tricks import sliding_window_view
 
-# Where nothing fuses, a convolution holds this many products in memory at a time.
-MAX_UNFUSED_PRODUCTS = 1 << 20
 
-
-def _flat(a: Array) -> Array:
+def flat(a: Array) -> Array:
     return xp.reshape(a, (-1,))
 
 
@@ -74,90 +72,14 @@ def split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
 def take(a: Array, indices: Any, axis: int | None = None) -> Array:
     a, indices = as_arrays("take", (a, indices))
     if axis is None:
-        a, axis = _flat(a), 0
+        a, axis = flat(a), 0
     axis = as_axis("take", axis, a.ndim)
-    taken = xp.take(a, _flat(indices), axis=axis)
+    taken = xp.take(a, flat(indices), axis=axis)
     return xp.reshape(taken, (*a.shape[:axis], *indices.shape, *a.shape[axis + 1 :]))
 
 
 def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     return xp.linalg.diagonal(xp.moveaxis(a, (axis1, axis2), (-2, -1)), offset=offset)
-
-
-def trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
-    return xp.sum(diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype)
-
-
-def dot(a: Any, b: Any) -> Array:
-    a, b = as_arrays("dot", (a, b))
-    if not a.ndim or not b.ndim:
-        return xp.multiply(a, b)
-    return xp.matmul(a, b) if b.ndim <= 2 else xp.tensordot(a, b, axes=([-1], [-2]))
-
-
-def outer(a: Any, b: Any) -> Array:
-    a, b = as_arrays("outer", (a, b))
-    return xp.multiply(_flat(a)[:, None], _flat(b))
-
-
-def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
-    if axis is None and ord is not None:
-        axis = tuple(range(x.ndim))
-    if not isinstance(axis, tuple) or len(axis) == 1:
-        return xp.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=2 if ord is None else ord)
-    if len(axis) != 2:
-        raise ValueError(f"norm: expected one or two axes, not {axis}")
-    result = xp.linalg.matrix_norm(
-        xp.moveaxis(x, axis, (-2, -1)), ord="fro" if ord is None else ord
-    )
-    return xp.expand_dims(result, axis) if keepdims else result
-
-
-def svd(a: Array, full_matrices: bool = True, compute_uv: bool = True) -> Any:
-    return xp.linalg.svd(a, full_matrices=full_matrices) if compute_uv else xp.linalg.svdvals(a)
-
-
-def round(a: Array, decimals: int = 0) -> Array:
-    decimals = as_int("round", "decimals", decimals)
-    if not decimals or (decimals > 0 and a.dtype.kind in "iu"):
-        return xp.round(a)
-    if a.dtype.kind == "c":
-        result = xp.empty_like(a)
-        result.real[...], result.imag[...] = round(a.real, decimals), round(a.imag, decimals)
-        return result
-    scale = 10.0 ** abs(decimals)
-    rounded = xp.round(a * scale) / scale if decimals > 0 else xp.round(a / scale) * scale
-    return xp.astype(rounded, a.dtype, copy=False)
-
-
-def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
-    a, b, *_ = as_operands("isclose", (a, b, rtol, atol))
-    b = b * 1.0 if isinstance(b, Array) and b.dtype.kind in "biu" else b
-    b = float(b) if isinstance(b, int) else b
-    finite = xp.isfinite(b) if isinstance(b, Array) else bool(np.isfinite(b))
-    close: Array = ((abs(a - b) <= atol + rtol * abs(b)) & finite) | (a == b)
-    return close | ((a != a) & (b != b)) if equal_nan else close
-
-
-def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
-    a, b = as_arrays("array_equal", (a1, a2))
-    if a.shape != b.shape:
-        return False
-    return bool(xp.all((a == b) | ((a != a) & (b != b)) if equal_nan else a == b))
-
-
-def nan_to_num(
-    x: Array, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None
-) -> Array:
-    result = xp.asarray(x, copy=copy or None)
-    if x.dtype.kind in "fc":
-        top = xp.finfo(x).max
-        for part in (result.real, result.imag) if x.dtype.kind == "c" else (result,):
-            above, below = part == xp.inf, part == -xp.inf
-            part[part != part] = nan
-            part[above] = top if posinf is None else posinf
-            part[below] = -top if neginf is None else neginf
-    return result
 
 
 def unique(
@@ -181,62 +103,43 @@ def unique(
     return (values, *itertools.compress(extras, wanted)) if extras else values
 
 
-def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Array:
-    if weights is None:
-        return xp.mean(a, axis=axis, keepdims=keepdims)
-    a, weights = as_arrays("average", (a, weights))
-    if weights.shape != a.shape:
-        if axis is None or isinstance(axis, tuple) or weights.shape != (a.shape[axis],):
-            raise unsupported(f"numpy.average of shape {a.shape} with weights {weights.shape}")
-        weights = weights[(..., *[None] * (a.ndim - 1 - axis % a.ndim))]
-    if a.dtype.kind in "biu":
-        a = xp.astype(a, xp.float64)
-    total = xp.sum(weights, axis=axis if weights.ndim == a.ndim else None, keepdims=True)
-    if not xp.all(total):
-        raise ZeroDivisionError("average: the weights sum to zero")
-    result = xp.sum(a * weights, axis=axis, keepdims=True) / total
-    return result if keepdims else xp.squeeze(result, axis)
+def unravel_index(indices: Array, shape: Any) -> tuple[Array, ...]:
+    extents = as_shape("unravel_index", shape)
+    _check_positions("unravel_index", indices, math.prod(extents))
+    rest, coordinates = xp.astype(indices, xp.int64), []
+    for extent in reversed(extents):
+        rest, coordinate = divmod(rest, extent)
+        coordinates.append(coordinate)
+    return tuple(reversed(coordinates))
 
 
-def cov(m: Any, y: Any = None, rowvar: bool = True, *, ddof: int = 1) -> Array:
-    tables = as_arrays("cov", (m,) if y is None else (m, y))
-    if max(x.ndim for x in tables) > 2:
-        raise ValueError(f"cov: expected vectors or matrices, not {[x.shape for x in tables]}")
-    rows = vstack([x if rowvar else x.T for x in tables])
-    rows = xp.astype(rows, xp.result_type(rows, xp.float64), copy=False)
-    centered = rows - xp.mean(rows, axis=1, keepdims=True)
-    products: Array = centered @ xp.conj(centered).T / max(rows.shape[1] - ddof, 0)
-    return products if len(products) > 1 else products[0, 0]
+def ravel_multi_index(multi_index: Any, dims: Any) -> Array:
+    name = "ravel_multi_index"
+    indices, extents = as_arrays(name, multi_index), as_shape(name, dims)
+    if len(indices) != len(extents) or math.prod(extents) >= 2**63:
+        raise ValueError(f"{name}: {len(indices)} indices cannot address shape {extents}")
+    position: Any = 0
+    for index, extent in zip(indices, extents, strict=True):
+        _check_positions(name, index, extent)
+        position = position * extent + xp.astype(index, xp.int64, copy=False)
+    return xp.asarray(position)
 
 
-def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Array:
-    products = cov(x, y, rowvar)
-    if not products.ndim:
-        return products / products
-    spread = xp.sqrt(diagonal(products).real)
-    result: Array = products / spread[:, None] / spread
-    return xp.clip(result, -1, 1) if result.dtype.kind == "f" else result
+def _check_positions(name: str, index: Array, extent: int) -> None:
+    if index.dtype.kind not in "biu":
+        raise TypeError(f"{name}: indices must be integers, not {index.dtype}")
+    if xp.any((index < 0) | (index >= extent)):
+        raise ValueError(f"{name}: an index is out of bounds for {extent} elements")
 
 
-def convolve(a: Any, v: Any, mode: str = "full") -> Array:
-    a, v = sorted(at_least(1, a, v), key=len, reverse=True)
-    if a.ndim != 1 or v.ndim != 1 or not v.size:
-        raise ValueError(f"convolve: expected two vectors, not shapes {a.shape} and {v.shape}")
-    margins = {"full": v.size - 1, "same": (v.size // 2, (v.size - 1) // 2), "valid": 0}
-    if mode not in margins:
-        raise ValueError(f"convolve: mode {mode!r} is not one of {tuple(margins)}")
-    windows = sliding_window_view(xp.pad(a, margins[mode]), v.size)
-    rows = len(windows) if a._layout.backend.defers else max(MAX_UNFUSED_PRODUCTS // v.size, 1)
-    blocks = [windows[k : k + rows] for k in range(0, len(windows), rows)]
-    return xp.concat([xp.sum(x * v[::-1], axis=1, dtype=xp.result_type(a, v)) for x in blocks])
-
-
-def polyval(p: Any, x: Any) -> Array:
-    p, x = as_arrays("polyval", (p, x))
-    result = xp.zeros_like(x)
-    for coefficient in p:
-        result = result * x + coefficient
-    return result
+def digitize(x: Any, bins: Any, right: bool = False) -> Array:
+    x, bins = as_arrays("digitize", (x, bins))
+    side: Any = "left" if right else "right"
+    if xp.all(bins[1:] >= bins[:-1]):
+        return xp.searchsorted(bins, x, side=side)
+    if not xp.all(bins[1:] <= bins[:-1]):
+        raise ValueError("digitize: bins must rise or fall monotonically")
+    return bins.size - xp.searchsorted(bins[::-1], x, side=side)
 
 
 def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
@@ -250,42 +153,25 @@ def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) ->
 
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    np.allclose: lambda *args, **options: bool(xp.all(isclose(*args, **options))),
-    np.angle: lambda z: xp.atan2(xp.imag(z), xp.real(z)),
     np.append: lambda arr, values, axis=None: xp.concat((arr, values), axis=axis),
     np.argwhere: lambda a: xp.stack(xp.nonzero(a), axis=1),
-    np.around: round,
-    np.array_equal: array_equal,
     np.array_split: array_split,
     np.atleast_1d: partial(at_least, 1),
     np.atleast_2d: partial(at_least, 2),
-    np.average: average,
     np.column_stack: column_stack,
-    np.convolve: convolve,
     np.copyto: copyto,
-    np.corrcoef: corrcoef,
-    np.cov: cov,
     np.diagonal: diagonal,
-    np.dot: dot,
-    np.flatnonzero: lambda a: xp.nonzero(_flat(a))[0],
+    np.digitize: digitize,
+    np.flatnonzero: lambda a: xp.nonzero(flat(a))[0],
     np.fliplr: lambda m: xp.flip(m, axis=1),
     np.flipud: lambda m: xp.flip(m, axis=0),
     np.hstack: hstack,
-    np.isclose: isclose,
     np.lib.stride_tricks.sliding_window_view: sliding_window_view,
-    np.linalg.norm: norm,
-    np.linalg.svd: svd,
-    np.nan_to_num: nan_to_num,
-    np.outer: outer,
-    np.polyval: polyval,
-    np.ptp: lambda a, axis=None, *, keepdims=False: (
-        xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims)
-    ),
-    np.round: round,
+    np.ravel_multi_index: ravel_multi_index,
     np.split: split,
     np.swapaxes: swapaxes,
     np.take: take,
-    np.trace: trace,
     np.unique: unique,
+    np.unravel_index: unravel_index,
     np.vstack: vstack,
 }

@@ -1,5 +1,6 @@
 """NumPy's conventions for memory order, casting and ``out``, over our functions."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,25 @@ from tenferro_xp._backends import Device
 from tenferro_xp._core.dtypes import as_dtype
 from tenferro_xp._core.layout import memory_order
 from tenferro_xp._graph.node import IMMEDIATE
+
+
+@dataclass(frozen=True)
+class Flags:
+    """NumPy's facts about an array's memory, read as ``.writeable`` or ``["WRITEABLE"]``."""
+
+    c_contiguous: bool
+    f_contiguous: bool
+    owndata: bool  # Whether it keeps alive no more memory than it shows.
+    writeable: bool
+
+    def __getitem__(self, name: str) -> bool:
+        return bool(vars(self)[name.lower()])
+
+
+def flags(x: Array) -> Flags:
+    layout = x._layout
+    whole = layout.is_dense() and layout.nbytes == x._storage.node.form.result.nbytes
+    return Flags(layout.contiguous, x.T._layout.contiguous, whole, layout.writable)
 
 
 def unsupported(what: str) -> TypeError:
