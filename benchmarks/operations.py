@@ -304,6 +304,8 @@ def numpy_reductions(name: str, dice: Dice) -> Calls:
         call = plain(name, [x], *[0.3] * (name == "quantile"), axis=dice.axis(x))
         if name == "median":  # PyTorch's is another function: the lower middle, and its index.
             call = call._replace(comparable=lambda xp, r: r[0] if isinstance(r, tuple) else r)
+        if name == "nanstd":  # Along a broadcast axis it is 0, and relative error means nothing.
+            call = call._replace(comparable=lambda xp, r: r + 0.1)
         yield call
 
 

@@ -109,6 +109,24 @@ def test_broadcast_then_reduce_stores_no_intermediate():
     assert moved(kernels) <= 4 * (2000 * 3 + 50 * 3) + 8 * 2000
 
 
+def test_steps_on_short_vectors_need_no_pass_in_between():
+    def drag(xp, velocity):
+        for _ in range(4):
+            speed = xp.sqrt(xp.sum(velocity**2, axis=1, keepdims=True))
+            velocity = velocity - 0.1 * speed * velocity
+        return velocity
+
+    kernels = run(drag, noise(N, 3))
+    assert (len(kernels), moved(kernels)) == (1, 2 * 12 * N)
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_stacking_pending_values_is_one_pass(axis, count):
+    kernels = run(lambda xp, x: xp.stack([x * k for k in range(count)], axis=axis), noise(N))
+    assert (len(kernels), moved(kernels)) == (1, 4 * N * (1 + count))
+
+
 def test_all_pairs_forces_are_one_kernel():
     def forces(xp, x):
         apart = x[:, None, :] - x[None, :, :]

@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 from tenferro_xp._api.arguments import as_array, as_arrays, as_axes, as_axis, as_int, as_ints
 from tenferro_xp._api.manipulation import reshape
-from tenferro_xp._api.primitives import binary, cast, copy, emit, fill, packed, unary, view
+from tenferro_xp._api.primitives import binary, cast, copy, emit, fill, packed, unary, view, wrap
 from tenferro_xp._api.reduction import reduce
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.elementwise import CONJ, MULTIPLY
 from tenferro_xp._core.catalog.linalg import MATMUL, leading_dimension
 from tenferro_xp._core.catalog.reductions import SUM
-from tenferro_xp._core.dtypes import FLOAT16, FLOAT32, promote
+from tenferro_xp._core.dtypes import BOOL, FLOAT16, FLOAT32, promote
 from tenferro_xp._core.form import Form, make_form
 from tenferro_xp._core.layout import Layout, Shape, broadcast_shapes, contiguous, memoize
+from tenferro_xp._graph import rules
+from tenferro_xp._graph.node import pending_node
+from tenferro_xp._graph.record import record
 from tenferro_xp._graph.rules import check_one_device
 
 # With an operand no larger than this both ways, a product is bound by memory and wastes nearly all
@@ -37,6 +40,7 @@ class _Product(NamedTuple):
     swapped: bool = False  # Whether ``a`` is a view of the second operand, and ``b`` of the first.
     form: Form | None = None
     finish: Callable[[Array, Array], Array] | None = None
+    products: Form | None = None  # If ``form`` is a sum, what it adds up.
 
 
 def matmul(x1: Array, x2: Array, /) -> Array:
@@ -46,9 +50,12 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     """
     if x1.__class__ is not Array or x2.__class__ is not Array:
         x1, x2 = as_arrays("matmul", (x1, x2))
-    result, a, b, swapped, form, finish = _plan(x1._layout, x2._layout)
+    result, a, b, swapped, form, finish, products = _plan(x1._layout, x2._layout)
     if swapped:
         x1, x2 = x2, x1
+    if form is not None and products is not None:
+        node = pending_node(products, (x1._storage.node, x2._storage.node))
+        return wrap(record(form, (node,), node.depth), result)
     if form is not None:
         return emit(form, (x1, x2), result)
     if finish is None:
@@ -143,6 +150,10 @@ def _readable(x: Array) -> Array:
 
 def _as_sum(result: Layout, a: Layout, b: Layout) -> _Product:
     rows, columns = _with_unit_axis(a, a.ndim - 1), _with_unit_axis(_transposed(b), b.ndim - 2)
+    products, layout = rules.elementwise(MULTIPLY, rows, columns)
+    summed = rules.reduction(SUM, layout, (layout.ndim - 1,), a.dtype, False)
+    if summed and summed[1].contiguous and a.dtype not in (BOOL, FLOAT16):
+        return _Product(result, rows, columns, form=summed[0], products=products)
     return _Product(result, rows, columns, finish=lambda x, y: packed(sum_of_products(x, y, -1)))
 
 

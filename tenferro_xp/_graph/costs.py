@@ -35,8 +35,8 @@ SHARED = "read by several kernels"
 @memoize
 def unrolled_length(form: Form) -> int:
     """Return the length of a reduction that is short enough to be written out, else 0."""
-    layout, results = form.operands[0], form.result.size
-    if form.op not in STEPS or layout is None or results < 256:
+    results = form.result.size
+    if form.op not in STEPS or (layout := form.operands[0]) is None or results < 256:
         return 0
     length = layout.size // results
     return length if length <= (2 * TINY_AXIS if results > SMALL else TINY_AXIS) else 0
@@ -80,6 +80,15 @@ class Costs:
         self.graph = graph
         edges = {(slot, *edge) for slot in graph.pending for edge in graph.arrays(slot)}
         readers = Counter([source for _, source, _ in edges])
+        # Shapes whose short last axis is summed. A thread that computes all of such a row can use
+        # the sum at once, so a chain of steps on, say, 3-vectors needs no pass in between.
+        self.short_rows = {
+            layout.shape
+            for slot in graph.pending
+            if 0 < unrolled_length(form := graph.forms[slot]) <= TINY_AXIS
+            for _, layout in graph.arrays(slot)
+            if form.params[0][-1] and sum(form.params[0]) == 1
+        }
         # `near` stops at a node with several readers, whose own turn will come; `far` does not.
         self.near = self._cones({slot for slot, count in readers.items() if count > 1})
         self.far = self._cones(()) if sum(graph.held) > graph.targets else self.near
@@ -109,7 +118,10 @@ class Costs:
             return None
         per_root = Counter([root for root, _ in reads])
         points = sum(access.points for _, access in reads)
-        if points > result.size and (max(per_root.values()) - 1) * cone.ops > MAX_REPEATED_OPS:
+        if (
+            points > result.size * len(per_root)
+            and (max(per_root.values()) - 1) * cone.ops > MAX_REPEATED_OPS
+        ):
             return "read at several indices"
         again = sum(_evaluations(access) for _, access in reads) - result.size
         if again <= 0:

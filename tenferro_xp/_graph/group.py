@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 
 from tenferro_xp._core.catalog.indexing import WRITES
 from tenferro_xp._graph.costs import SHARED, SMALL, is_routine
-from tenferro_xp._graph.inline import MAX_OPS, MAX_WORDS, Root
+from tenferro_xp._graph.inline import MAX_OPS, MAX_PENDING_BYTES, MAX_WORDS, Root
 from tenferro_xp._graph.space import Space
 from tenferro_xp._graph.trace import Graph
 
@@ -88,9 +88,25 @@ class Grouper:
             for slot in dict.fromkeys(shared):
                 for earlier in reversed(seen[slot, size][-MAX_SIBLINGS_TRIED:]):
                     other = self.group_of[earlier]
-                    if other is not group and self._try_merge(group, other):
+                    if (
+                        other is not group
+                        and self._may_hoist(group, other)
+                        and self._try_merge(group, other)
+                    ):
                         break
                 seen[slot, size].append(group.roots[0].slot)
+
+    def _may_hoist(self, *groups: Group) -> bool:
+        """Whether the results of these can all wait for their readers at once."""
+        forms, held = self.graph.forms, self.graph.held
+        slots = {root.slot for x in groups for root in x.roots if not held[root.slot]}
+
+        def is_light() -> bool:
+            return sum(sorted(forms[k].result.nbytes for k in slots)[:-2]) <= MAX_PENDING_BYTES // 4
+
+        if not is_light():  # Only those that other kernels read are stored.
+            slots &= {slot for x in self.groups if x not in groups for slot in x.sources}
+        return is_light()
 
     def _try_merge(self, group: Group, other: Group) -> bool:
         if group.space is None or other.space is None:
@@ -133,7 +149,7 @@ class Grouper:
                     if access is None or source.fenced or dtype != result.dtype:
                         return False
                     at = space.embed(root.shape, access.strides, access.offset)
-                    if at != space.identity(result.size):
+                    if all(at != space.embed(*place) for place in source.writes):
                         return False
                     sweep = max(sweep, sweeps[slot])
                     own_words -= len(root.shape) + 3

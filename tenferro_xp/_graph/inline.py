@@ -52,7 +52,12 @@ class Root:
     reason: str
     shape: Shape = ()
     reduced: tuple[bool, ...] | None = None
+    # Its own terms: one, or one for each place along a last axis that ``shape`` leaves out.
+    tops: list[Term] = field(default_factory=list)
     terms: list[Term] = field(default_factory=list)  # Readers before what they read.
+    writes: list[tuple[Shape, Shape, int]] = field(
+        default_factory=list
+    )  # Where each of `tops` goes.
     # (slot, access, dtype) of what it needs in memory; with no access if it may read any element.
     reads: list[tuple[int, Access | None, DType | None]] = field(default_factory=list)
     ops: int = 0
@@ -136,9 +141,17 @@ class Inliner:
         root.shape = first.shape if first and (rows or form.op in WRITES) else form.result.shape
         root.reduced = form.params[0] if rows else None
         root.waiting_bytes = sum(x.nbytes for k, x in self.graph.arrays(slot) if k in self.hoarded)
-        whole = Access.whole(root.shape)
-        self._attach(root, Term(slot, whole, form.result.dtype), _expand(form, whole))
-        root.words += 2 * _words(root)
+        accesses = [whole := Access.whole(root.shape)]
+        if root.shape in self.costs.short_rows and not rows and form.op not in WRITES:
+            root.shape, places = root.shape[:-1], range(root.shape[-1])
+            accesses = [Access(whole.strides[:-1], place, whole.box[:-1]) for place in places]
+        for access in accesses:
+            root.tops.append(Term(slot, access, form.result.dtype))
+            root.writes.append((root.shape, access.strides, access.offset))
+            self._attach(root, root.tops[-1], _expand(form, access))
+        if rows:
+            root.writes = [((form.result.size,), (1,), 0)]
+        root.words += (1 + len(accesses)) * _words(root)
 
     def _attach(self, root: Root, term: Term, expansion: list[tuple[int, Access | None]]) -> None:
         form, inputs = self.graph.forms[term.slot], self.graph.inputs[term.slot]

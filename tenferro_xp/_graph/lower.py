@@ -51,7 +51,7 @@ class Lowering:
         self.code: list[Instruction] = []
         self.operations: dict[int, str] = {}  # The name of each node that is computed.
         self._numbers: dict[Instruction, int] = {}
-        self._results: dict[int, int] = {}
+        self._results: dict[tuple[int, Affine], int] = {}
         self._farthest = 0  # The largest distance that an index array can add.
 
     def kernel(self, roots: Sequence[Root], outputs: Collection[int]) -> Kernel:
@@ -61,13 +61,11 @@ class Lowering:
                 self._values[term] = (
                     self._load(term) if term.operands is None else self._compute(term)
                 )
-            slot = self._root.slot
-            value = self._results[slot] = self._values[self._root.terms[0]]
-            result = self.graph.forms[slot].result
-            if slot in outputs and result.size:
-                self._emit(
-                    STORE, result.dtype, value, at=self.space.identity(result.size), slot=slot
-                )
+            for top, place in zip(self._root.tops, self._root.writes, strict=True):
+                at = self.space.embed(*place)
+                value = self._results[top.slot, at] = self._values[top]
+                if top.slot in outputs and self.graph.forms[top.slot].op not in WRITES:
+                    self._emit(STORE, top.dtype, value, at=at, slot=top.slot)
         space, code = _merge_axes(self.space, _without_dead_code(self.code))
         largest = [
             abs(x.at.offset) + x.extent + reach(space.shape, list(map(abs, x.at.strides)), 0)[1]
@@ -111,8 +109,8 @@ class Lowering:
         return guards
 
     def _load(self, term: Term) -> int:
-        if term.slot in self._results:
-            return self._results[term.slot]
+        if (result := self._results.get((term.slot, self._at(term.access)))) is not None:
+            return result
         access, size, shape = term.access, term.dtype.itemsize, self._root.shape
         low, high = reach(shape, access.strides, access.offset)
         first, end = self.spans[term.slot]

@@ -28,7 +28,7 @@ class Step:
 
 
 class Plan:
-    __slots__ = ("allocates", "backend", "compiled", "left_pending", "steps")
+    __slots__ = ("allocates", "backend", "left_pending", "steps")
 
     def __init__(
         self, backend: Backend, steps: list[Step], left_pending: list[tuple[int, int, list[int]]]
@@ -38,13 +38,13 @@ class Plan:
         # Held nodes that are computed and not kept: slot, passes added, unheld slots beneath.
         self.left_pending = left_pending
         self.allocates = sum(nbytes for step in steps for _, nbytes, _ in step.outputs)
-        self.compiled = False
 
-    def _compile(self) -> None:
-        launches = iter(self.backend.compile([step.kernel for step in self.steps if step.kernel]))
-        for step in self.steps:
-            step.launch = next(launches) if step.kernel else None
-        self.compiled = True
+    def _compile(self, wanted: Step) -> Launch:
+        steps = [step for step in self.steps if step.kernel]
+        launches = self.backend.compile([step.kernel for step in steps if step.kernel])
+        for step, launch in zip(steps, launches, strict=True):
+            step.launch = launch
+        return next(x for step, x in zip(steps, launches, strict=True) if step is wanted)
 
     def run(self, nodes: list[Node], values: list[Any]) -> None:
         backend = self.backend
@@ -53,10 +53,8 @@ class Plan:
         # what may, or `x += 1` could run twice.
         queued = None
         try:
-            if not self.compiled:
-                self._compile()
             for step in self.steps:
-                if step.launch is None:
+                if step.kernel is None:
                     slot, nbytes, _ = step.outputs[0]
                     node = nodes[slot]
                     node.buffer = call(node.form, node.inputs)[0] if nbytes else backend.allocate(0)
@@ -67,12 +65,13 @@ class Plan:
                         nodes[slot].buffer = buffer
                         values[slot] = buffer.ptr
                     del buffer
-                    pick, bind, start = step.launch
+                    # Compiled only now, so that an array too large for any GPU is a MemoryError.
+                    pick, bind, start = step.launch or self._compile(step)
                     bind(*pick(values))
                     stop = backend.start_timer() if events.listeners else None
                     queued = step
                     start()
-                    if stop and step.kernel:
+                    if stop:
                         events.report(events.Event("kernel", step.kernel.name, step.nbytes, stop()))
                 for slot, _, _ in step.outputs:
                     node = nodes[slot]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from tenferro_xp._core.catalog.indexing import BUFFER
-from tenferro_xp._core.kernel import LOAD, STORE, Instruction, Kernel
+from tenferro_xp._core.kernel import LOAD, STORE, Affine, Instruction, Kernel
 from tenferro_xp._graph.costs import Costs, distinct_bytes, is_routine
 from tenferro_xp._graph.group import Group, Grouper
 from tenferro_xp._graph.inline import MAX_PENDING_BYTES, Inliner
@@ -105,26 +105,23 @@ def _step(
 
 
 def _donors(graph: Graph, kernel: Kernel, dying: list[int]) -> dict[int, int]:
-    """Pair results with dying inputs that are read only at the element that is written."""
-    uses: dict[int, list[Instruction]] = {}
-    for instruction in kernel.code:
-        if instruction.at and instruction.slot in dying:
-            uses.setdefault(instruction.slot, []).append(instruction)
-    donors = {}
-    for store in kernel.code:
+    """Pair results with dying inputs that are read only where the same point writes."""
+    loads: dict[int, list[Instruction]] = {}
+    stores: dict[int, set[tuple[Affine | None, int]]] = {}
+    for x in kernel.code:
+        if x.at and x.slot in dying:
+            loads.setdefault(x.slot, []).append(x)
         # A result of a whole row is written while other threads may still read its place.
-        if store.op is not STORE or store.at is None or not all(store.at.strides):
-            continue
-        nbytes = graph.forms[store.slot].result.nbytes
-        for slot, loads in uses.items():
-            if graph.forms[slot].result.nbytes == nbytes and all(
-                x.op is LOAD
-                and (x.at, x.extent) == (store.at, 0)
-                and x.dtype.itemsize == store.dtype.itemsize
-                for x in loads
+        elif x.op is STORE and x.at and all(x.at.strides):
+            stores.setdefault(x.slot, set()).add((x.at, x.dtype.itemsize))
+    donors = {}
+    for result, written in stores.items():
+        for slot, uses in loads.items():
+            if graph.forms[slot].result.nbytes == graph.forms[result].result.nbytes and all(
+                x.op is LOAD and not x.extent and (x.at, x.dtype.itemsize) in written for x in uses
             ):
-                donors[store.slot] = slot
-                del uses[slot]
+                donors[result] = slot
+                del loads[slot]
                 break
     return donors
 

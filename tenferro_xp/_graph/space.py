@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tenferro_xp._core.kernel import Affine, Rows
-from tenferro_xp._core.layout import Shape, c_strides, memoize
+from tenferro_xp._core.layout import Shape, memoize
 
 
 class Space(NamedTuple):
@@ -45,10 +45,6 @@ class Space(NamedTuple):
             result[axis] = step
             left, step = left // self.shape[axis], step * self.shape[axis]
         return Affine(tuple(result), offset)
-
-    def identity(self, size: int) -> Affine:
-        """Return where a contiguous result of ``size`` elements is written."""
-        return self.embed((size,), c_strides((size,)), 0)
 
     @memoize
     def join(self, other: Space) -> Space | None:

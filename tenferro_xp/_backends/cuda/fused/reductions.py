@@ -36,6 +36,7 @@ from tenferro_xp._core.op import Family, Op
 
 BYTES_IN_FLIGHT = 64  # For each thread.
 MAX_LOADED_REGISTERS = 32  # Beyond this, too few threads fit on a multiprocessor.
+MAX_ACCUMULATOR_BYTES = 48  # For each thread, which holds them twice.
 MAX_UNROLLED_WORK = 1200  # Machine instructions; twice that for a row that stays on chip.
 RESIDENT_BYTES = 1 << 17  # Of a block's elements in registers: half of what a multiprocessor has.
 
@@ -88,9 +89,12 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
     width = _width(kernel, sweeps)
     order = arrange(rows, runtime.multiprocessors, width)
 
+    value_bytes = [_accumulator_bytes(kernel, k) for k in sweeps.reductions]
     lanes = order.lanes if columns else order.run
     while lanes > 1 and (
-        (kernel.shape[-1] % lanes and len(kernel.shape) > 1) or lanes * cost > MAX_UNROLLED_WORK
+        (kernel.shape[-1] % lanes and len(kernel.shape) > 1)
+        or lanes * cost > MAX_UNROLLED_WORK
+        or (columns and lanes * sum(value_bytes) > MAX_ACCUMULATOR_BYTES)
     ):
         lanes //= 2
     chunk, along = order.run * order.rounds, 1 if columns else lanes
@@ -114,7 +118,6 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
 
     writer = Writer(kernel, Packing(kernel, lanes, reductions_vary=columns))
     tiles = _set_geometry(writer, rows, order, lanes)
-    value_bytes = [_accumulator_bytes(kernel, k) for k in sweeps.reductions]
     if order.splits > 1:
         teams = tiles * order.threads // order.team * order.splits
         partials = teams * (lanes if columns else 1) * sum(max(n, 16) for n in value_bytes)
