@@ -128,6 +128,24 @@ def test_showing_a_pending_array_of_ten_gigabytes_moves_kilobytes(little_memory,
     assert "pending" in page.text
 
 
+def written(t):
+    x = t[:, None] + t
+    x[1:-1, 1:-1] += 1
+    return x
+
+
+@pytest.mark.parametrize(
+    ("make", "text"),
+    [
+        (written, "[[ 0 1 2 ... 34998 34999 35000] [ 1 3 4 ... 35000 35001 35001]"),
+        (lambda t: xp.roll(t[:, None] + t, 1, axis=0), "[[35000 35001 35002 ... 69998 69999"),
+        (lambda t: xp.reshape(t[:, None] + t, (-1,)), "[ 0 1 2 ... 69998 69999 70000]"),
+    ],
+)
+def test_a_seam_does_not_make_showing_compute_everything(little_memory, make, text):
+    assert text in " ".join(Page(make(xp.arange(35_001))).text.split())
+
+
 def test_showing_ten_gigabytes_in_memory_moves_kilobytes(little_memory):
     row = xp.asarray(np.arange(50_000.0))
     with xp.profile() as run:

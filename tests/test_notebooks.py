@@ -101,7 +101,7 @@ def test_every_timed_run_is_computed_and_its_inputs_only_once(gpu, always_fuse, 
     assert launches(whole, "sin") > 4
     assert launches(whole, "cos") == 1
     assert "y" not in shell.user_ns
-    assert "1 kernel taking" in repr(timing)
+    assert "1 kernel, 0 compilations" in repr(timing)
 
 
 def test_timeit_itself_launches_nothing(gpu, shell):
@@ -119,10 +119,10 @@ def test_every_timed_run_waits_for_the_device(gpu, shell, monkeypatch):
 
 
 def test_a_profiled_cell_keeps_its_names_and_its_line_numbers(gpu, shell):
-    profile = run(shell, "%%xp_profile\nx = xp.arange(64.0)\ntotal = float(xp.sum(x))")
+    profile = run(shell, "%%xp_profile\nx = xp.arange(64.0)\ntotal = float(xp.sum(x))\ny = x + 1")
     assert shell.user_ns["total"] == 63 * 32
     html = profile._repr_html_()
-    assert "In[1], line 3" in html
+    assert "In[1], line 3" in html and "In[1], line 4" in html
     assert "total = float(xp.sum(x))" in html
 
 

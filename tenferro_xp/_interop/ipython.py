@@ -11,13 +11,14 @@ from typing import Any
 from IPython.core import error, magic
 
 from tenferro_xp._api.evaluation import profile, synchronize
-from tenferro_xp._graph.evaluate import RUNS_BEFORE_FUSING
 from tenferro_xp._graph.profiling import Profile
 from tenferro_xp._graph.record import evaluate_all
-from tenferro_xp._graph.reports import counted, format_seconds
+from tenferro_xp._graph.reports import format_seconds
 
 # Unless told how often, a statement runs for this long, and at least this many times.
 TIMING_SECONDS, MIN_RUNS = 0.5, 3
+# Small work is fused only once it has recurred, and each stage of a program in its turn.
+WARM_UP_RUNS, MAX_WARM_UP_SECONDS = 8, 3.0
 
 _COMPUTE = "__tenferro_compute__"
 
@@ -36,13 +37,12 @@ class Timing:
 
     def __repr__(self) -> str:
         busy = sum(kernel.seconds for kernel in self.profile.kernels)
-        return (
+        times = (
             f"{format_seconds(self.median)} per run (median of {len(self.runs):,}; "
-            f"best {format_seconds(min(self.runs))}, first {format_seconds(self.first)})\n"
-            f"{counted(len(self.profile.kernels), 'kernel')} taking {format_seconds(busy)}, "
-            f"{counted(len(self.profile.host_reads), 'host read')}, "
-            f"{counted(len(self.profile.transfers), 'transfer')}"
+            f"best {format_seconds(min(self.runs))}, first {format_seconds(self.first)})"
         )
+        counts = f"one more run: {self.profile.headline}; {format_seconds(busy)} in kernels"
+        return f"{times}\n{counts}" if self.profile.records else times
 
 
 def register(shell: Any) -> None:
@@ -68,8 +68,11 @@ def register(shell: Any) -> None:
 
 def _time(run: Callable[[], float], wanted: int | None) -> Timing:
     first = run()
-    for _ in range(RUNS_BEFORE_FUSING):  # Small work is fused, and compiled, only by now.
+    until = time.perf_counter() + MAX_WARM_UP_SECONDS
+    for _ in range(WARM_UP_RUNS):
         run()
+        if time.perf_counter() > until:
+            break
     runs: list[float] = []
     until = time.perf_counter() + TIMING_SECONDS
     while len(runs) < (wanted or MIN_RUNS) or (not wanted and time.perf_counter() < until):
@@ -95,8 +98,11 @@ def _prepare(
     if cell is not None:  # Lines keep the numbers that they have in the cell.
         source = f"# %%{name}\n{source}"
     path = shell.compile.cache(source, _cell_number(shell))
-    tree = _ComputeDropped().visit(shell.compile.ast_parse(source, path))
-    code = compile(ast.fix_missing_locations(tree), path, "exec")
+    tree = shell.compile.ast_parse(source, path)
+    # What the code leaves pending is computed as if by its last line, for a profile to name.
+    last = tree.body[-1] if tree.body else tree
+    tree.body.append(ast.copy_location(ast.Expr(ast.Constant(...)), last))
+    code = compile(ast.fix_missing_locations(_ComputeDropped().visit(tree)), path, "exec")
     names[_COMPUTE] = _compute
     synchronize()  # Or the inputs' own pending work would be counted, perhaps in every run.
 

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from tenferro_xp._api.host import to_host
+from tenferro_xp._api.manipulation import narrow
 from tenferro_xp._api.primitives import view
 from tenferro_xp._array import Array
 from tenferro_xp._core.backend import HostArray
-from tenferro_xp._interop.peek import peek
+from tenferro_xp._interop.peek import is_dear, peek
 
 _PREFIX = "Array("
 # NumPy's summary has up to 6**ndim elements. Past this many, only the first block is printed.
@@ -75,8 +76,12 @@ def _edges(x: Array) -> HostArray:
         elif extent > 1:
             steps.append((extent, stride))
     ends = layout.view([n for n, _ in steps], [stride for _, stride in steps], layout.offset)
+    long_axes = [axis for axis, extent in enumerate(layout.shape) if extent > 2 * edge]
+    if long_axes and is_dear(view(x, ends)):  # The planner can follow each end by itself.
+        axis = long_axes[0]
+        parts = [_edges(narrow(x, axis, start, edge, 1)) for start in (0, x.shape[axis] - edge)]
+        return np.insert(np.concatenate(parts, axis), edge, 0, axis)
     host = peek(view(x, ends)).reshape([min(n, 2 * edge) for n in layout.shape])
-    for axis, extent in enumerate(layout.shape):
-        if extent > 2 * edge:
-            host = np.insert(host, edge, 0, axis)
+    for axis in long_axes:
+        host = np.insert(host, edge, 0, axis)
     return host

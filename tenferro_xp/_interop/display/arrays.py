@@ -11,7 +11,7 @@ from tenferro_xp._core.backend import HostArray
 from tenferro_xp._graph.reports import format_bytes
 from tenferro_xp._interop import text
 from tenferro_xp._interop.display.markup import Markup, tag
-from tenferro_xp._interop.peek import peek
+from tenferro_xp._interop.peek import is_dear, peek
 
 # The most elements read along each axis of a picture, whatever the size of the array.
 LINE_POINTS, MAP_POINTS = 480, 64
@@ -35,6 +35,8 @@ def draw(x: Array) -> list[str]:
 
 def _figure(x: Array) -> Markup:
     key = _sample_key(x.shape)
+    if is_dear(x[key]):
+        return tag("div.faint", "Not drawn, since that would compute it whole: evaluate it first.")
     sample = peek(x[key])
     caption = "" if sample.size == x.size else f"[{', '.join(map(_spelled, key))}]"
     with np.errstate(all="ignore"):
@@ -45,7 +47,7 @@ def _figure(x: Array) -> Markup:
             return Markup()
         low, high = finite.min().item(), finite.max().item()
         levels = _levels(sample, low, high)
-    legend: list[str] = [_number(low), "to", _number(high)]
+    legend: list[str] = [tag("span.faint", x) for x in (_number(low), "to", _number(high))]
     if sample.ndim == 2:
         colours = ",".join(f"#{colour}" for colour in _COLOURS)
         legend[1] = tag("span.scale", style=f"background:linear-gradient(90deg,{colours})")
@@ -53,8 +55,8 @@ def _figure(x: Array) -> Markup:
     return tag(
         "div",
         _line(levels) if sample.ndim == 1 else _heat_map(levels),
-        tag("div.row.faint", *legend),
-        tag("div.faint.code", caption, title="The part that is drawn") if caption else "",
+        tag("div.row", *legend),
+        tag("div.faint", "drawn:", tag("span.code", caption)) if caption else "",
         tag("div.faint", f"{gaps:,} not finite") if gaps else "",
     )
 

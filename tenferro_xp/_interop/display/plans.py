@@ -16,8 +16,8 @@ def draw(plan: Explanation) -> list[str]:
         parts += [_traffic(plan), tag("div", *steps)]
     notes = list(plan.notes)
     if (more := len(plan.kernels) - MAX_CARDS) > 0:
-        notes.insert(0, f"and {counted(more, 'more kernel')}; print() lists them all")
-    return [*parts, *[tag("div.note", note) for note in notes]]
+        notes.insert(0, f"print() lists {counted(more, 'more kernel')}")
+    return [*parts, *[tag("div.note", f"Note: {note}.") for note in notes]]
 
 
 def _traffic(plan: Explanation) -> Markup:

@@ -96,7 +96,7 @@ def _marks(lane: list[Span], scale: float) -> list[Markup]:
         runs.append((left, right, like))
     marks = []
     for left, right, like in runs:
-        what = _name(like[0]) if len(like) == 1 else counted(len(like), like[0].kind)
+        what = (len(like) == 1 and _name(like[0])) or counted(len(like), like[0].kind)
         tip = tag("title", f"{what}: {format_seconds(sum(x.seconds for x in like))}")
         marks.append(tag("rect", tip, x=left, width=max(right - left - 0.5, 1), height=1))
     return marks
@@ -121,6 +121,7 @@ def _tables(groups: list[list[Record]]) -> list[Markup]:
 def _table(groups: list[list[Record]], slowest: float) -> Markup:
     numbers = [tag("th.number", x) for x in ("count", "bytes", "time")]
     rows = [tag("tr", tag("th", "what", colspan=2), *numbers, tag("th"), tag("th", "line"))]
+    above = ""
     for like in groups:
         first, seconds = like[0], sum(x.seconds for x in like)
         colour, nbytes = _KINDS[first.kind][1], sum(x.nbytes for x in like)
@@ -128,22 +129,27 @@ def _table(groups: list[list[Record]], slowest: float) -> Markup:
         row = tag(
             "tr",
             tag("td", tag(f"span.chip.{colour}", first.kind)),
-            tag("td.code", "" if first.kind == "compilation" else first.name.replace("+", " ")),
+            tag("td.code", _name(first)),
             *[tag("td.number", amount) for amount in amounts],
             tag("td", bar(seconds / slowest, colour)),
-            tag("td", *_origin(first)),
+            tag("td", *_origin(first, quoted=first.user_line != above)),
         )
         rows.append(row)
+        above = first.user_line
     return tag("table.table", *rows)
 
 
 def _name(record: Record) -> str:
-    return record.kind if record.kind == "compilation" else record.name
+    return (
+        ""
+        if record.kind == "compilation"
+        else record.name.replace("+", " ").replace("()", " scalar")
+    )
 
 
-def _origin(record: Record) -> list[Markup]:
+def _origin(record: Record, quoted: bool) -> list[Markup]:
     path, _, number = record.user_line.rpartition(":")
-    code = linecache.getline(path, int(number)).strip() if number.isdigit() else ""
+    code = linecache.getline(path, int(number)).strip() if quoted and number.isdigit() else ""
     if len(code) > MAX_QUOTED:
         code = code[:MAX_QUOTED] + "\N{HORIZONTAL ELLIPSIS}"
     place = _short(record.user_line)
