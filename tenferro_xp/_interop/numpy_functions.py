@@ -13,7 +13,6 @@ from tenferro_xp._array import Array
 from tenferro_xp._interop import numpy_composites as composites
 from tenferro_xp._interop import numpy_methods as methods
 from tenferro_xp._interop import numpy_numerics as numerics
-from tenferro_xp._interop import numpy_positions as positions
 from tenferro_xp._interop.numpy_ufuncs import UNSET, reduce
 
 Function = Callable[..., Any]
@@ -236,9 +235,6 @@ _ADAPTERS: dict[Any, Function] = {
     np.squeeze: lambda a, axis=None: xp.squeeze(a, axis),
     np.bincount: lambda x, weights=None, minlength=0: xp.bincount(x, weights, minlength),
     np.clip: _clip,
-    np.isin: lambda element, test_elements, assume_unique=False, invert=False: xp.isin(
-        element, test_elements, invert=invert
-    ),
     np.pad: lambda array, pad_width, mode="constant", *, constant_values=0: xp.pad(
         array, pad_width, mode, constant_values=constant_values
     ),
@@ -251,5 +247,4 @@ _ADAPTERS: dict[Any, Function] = {
     ),
     **composites.FUNCTIONS,
     **numerics.FUNCTIONS,
-    **positions.FUNCTIONS,
 }
