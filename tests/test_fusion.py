@@ -167,6 +167,53 @@ def test_writes_fuse():
     assert (len(kernels), moved(kernels)) == (1, 2 * 4 * N)
 
 
+def test_filling_columns_one_by_one_is_one_pass():
+    def program(xp, x):
+        out = xp.empty((N, 4), dtype=x.dtype)
+        for column in range(4):
+            out[:, column] = x * column
+        return out
+
+    assert len(run(program, noise(N))) == 1
+
+
+def test_a_product_under_a_short_sum_is_not_stored():
+    def program(xp, x, w):
+        return xp.sum((x @ w - w[0] @ w) ** 2, axis=1)
+
+    assert moved(run(program, noise(N, 8), noise(8, 8), rtol=1e-2)) < 4 * 4 * 8 * N
+
+
+def test_a_mask_that_is_used_again_is_not_counted_again():
+    host = noise(3, 1000)
+    x, chosen = xp.asarray(host), host[0] > 1
+    mask = x[0] > 1
+    with xp.profile() as profile:
+        for row in (0, 1, 2, 0):
+            x[row][mask] = x[row][mask] + 1
+            host[row][chosen] += 1
+    assert len(profile.host_reads) == 2
+    mask[:] = False
+    assert x[0][mask].size == 0
+    assert_array_equal(np.asarray(x), host)
+
+
+@pytest.mark.parametrize(("index", "kernels"), [([2, 0, 1, 3], 1), ([2, 0, 2, 3], 3)])
+def test_an_index_that_is_used_again_is_known_to_repeat_or_not(index, kernels):
+    x, values, places, host = (
+        xp.zeros(4),
+        xp.asarray([1.0, 2, 3, 4]),
+        xp.asarray(index),
+        np.zeros(4),
+    )
+    host[index] = [1, 2, 3, 4]
+    for _ in range(3):
+        with xp.profile() as profile:
+            x[places] = values
+    assert len(profile.kernels) == kernels
+    assert_array_equal(np.asarray(x), host)
+
+
 def test_a_stencil_step_is_at_most_one_pass():
     def relax(xp, u):
         for _ in range(6):

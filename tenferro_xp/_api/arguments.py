@@ -11,6 +11,7 @@ from tenferro_xp._core.dtypes import SCALAR_DEFAULTS, Scalar
 from tenferro_xp._core.layout import Shape
 
 HOST_DATA = (np.ndarray, np.generic, list, tuple, range, bool, int, float, complex)
+_READY = {Array, *SCALAR_DEFAULTS}
 
 
 def as_array(name: str, x: Any, like: Array | None = None) -> Array:
@@ -33,7 +34,11 @@ def as_arrays(name: str, values: Iterable[Any]) -> list[Array]:
 
 def as_operands(name: str, values: Iterable[Any]) -> list[Array | Scalar]:
     """Like `as_arrays`, but Python scalars stay, unless there is nothing else."""
-    operands = [_plain_scalar(x) for x in values]
+    operands = list(values)
+    kinds = set(map(type, operands))
+    if Array in kinds and kinds <= _READY:
+        return operands
+    operands = [_plain_scalar(x) for x in operands]
     others = [k for k, x in enumerate(operands) if type(x) not in SCALAR_DEFAULTS] or [0]
     for k, array in zip(others, as_arrays(name, [operands[k] for k in others]), strict=True):
         operands[k] = array
@@ -58,7 +63,7 @@ def as_ints(name: str, what: str, values: Any) -> tuple[int, ...]:
     """Return one integer or several as a tuple."""
     if values.__class__ is int:
         return (values,)
-    if isinstance(values, tuple | list | range) or getattr(values, "ndim", 0):
+    if isinstance(values, tuple | list | range) or getattr(values, "ndim", False):
         return tuple([n if n.__class__ is int else as_int(name, what, n) for n in values])
     return (as_int(name, what, values),)
 

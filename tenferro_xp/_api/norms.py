@@ -8,6 +8,7 @@ from tenferro_xp._api.factorizations import check_matrices, svdvals
 from tenferro_xp._api.manipulation import expand_dims, moveaxis
 from tenferro_xp._api.primitives import binary, cast, unary
 from tenferro_xp._api.reduction import extent, reduce
+from tenferro_xp._api.replay import replayed
 from tenferro_xp._array import Array, Axes
 from tenferro_xp._core.catalog import elementwise as ops
 from tenferro_xp._core.catalog.reductions import MAX, MIN, SUM
@@ -35,6 +36,7 @@ def vector_norm(
     return cast(result, FLOAT16) if dtype is FLOAT16 else result
 
 
+@replayed
 def _vector_norm(x: Array, axes: tuple[int, ...], keepdims: bool, order: float) -> Array:
     if order == 2:
         if x._layout.dtype.kind == "c":

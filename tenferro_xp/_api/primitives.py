@@ -82,6 +82,8 @@ def unary(op: Op, x: Any) -> Array:
 
 
 def binary(op: Op, x1: Any, x2: Any) -> Array:
+    first: Any
+    second: Any
     if x1.__class__ is Array:
         storage, first = x1._storage, x1._layout
         a = storage.node
@@ -205,7 +207,7 @@ class DistinctBounds(tuple[int, int]):
     """The bounds of a storage in which no integer occurs twice."""
 
 
-def with_bounds(x: Array, low: Any, high: Any, distinct: bool = False) -> Array:
+def with_bounds(x: Array, low: Any, high: Any, *, distinct: bool = False) -> Array:
     """Note that all of the storage of ``x`` lies in [low, high], until it is next written."""
     if x._storage.node.depth < IMMEDIATE:
         x._storage.bounds = DistinctBounds((low, high)) if distinct else (low, high)

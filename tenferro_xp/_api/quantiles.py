@@ -13,6 +13,7 @@ from tenferro_xp._api.indexing import gather_along
 from tenferro_xp._api.manipulation import expand_dims, moveaxis, narrow, permute_dims, reshape
 from tenferro_xp._api.nan_reductions import Out, count_numbers, deliver
 from tenferro_xp._api.primitives import apply, cast, copy, fill, unary
+from tenferro_xp._api.replay import replayed
 from tenferro_xp._api.searching import where
 from tenferro_xp._api.sorting import sort
 from tenferro_xp._array import Array, Axes
@@ -72,7 +73,17 @@ def median(
     keepdims: bool = False,
 ) -> Array:
     """Return the median over ``axis``, or NaN if there is one. ``a`` is never overwritten."""
-    return deliver("median", _median(_Samples("median", a, axis, keepdims, False)), out)
+    x = as_array("median", a)
+    # A sort of integers may look at their range.
+    find = _replayed_median if x.dtype.kind == "f" else _plain_median
+    return deliver("median", find(x, as_axes("median", axis, x.ndim), bool(keepdims)), out)
+
+
+def _plain_median(x: Array, axes: Shape, keepdims: bool) -> Array:
+    return _median(_Samples("median", x, axes, keepdims, False))
+
+
+_replayed_median = replayed(_plain_median)
 
 
 def nanmedian(

@@ -42,7 +42,10 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
         raise ValueError("nonzero: a 0-d array has no axis to index; reshape it to (1,) first")
     found = _compact(NONZERO, cast(x, BOOL), (), INT64, len(shape))
     return tuple(
-        [with_bounds(at, 0, n - 1, len(shape) == 1) for at, n in zip(found, shape, strict=True)]
+        [
+            with_bounds(at, 0, n - 1, distinct=len(shape) == 1)
+            for at, n in zip(found, shape, strict=True)
+        ]
     )
 
 

@@ -65,7 +65,7 @@ def as_input(op: Op, value: Scalar, dtype: DType) -> Scalar:
 
 def as_value(target: Array, value: Any) -> Array | Scalar:
     """Return what is assigned to ``target`` as an array or a Python scalar."""
-    if isinstance(value, Array) or value.__class__ in SCALAR_DEFAULTS:
+    if isinstance(value, Array):
         return value
     if isinstance(value, list | tuple):  # Its numbers are converted as single ones would be.
         from tenferro_xp._api.conversion import asarray

@@ -1,5 +1,7 @@
 """The supported dtypes, how they promote, and how Python scalars join them."""
 
+import math
+import struct
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +30,7 @@ STANDARD: tuple[DType, ...] = (BOOL, *INTEGERS, FLOAT32, FLOAT64, COMPLEX64, COM
 SCALAR_DEFAULTS: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64, complex: COMPLEX128}
 INTEGER_RANGES = {d: (int(np.iinfo(d).min), int(np.iinfo(d).max)) for d in INTEGERS}
 
+_PACKERS = {FLOAT16: struct.Struct("=e"), FLOAT32: struct.Struct("=f")}
 _SUPPORTED = {dtype: dtype for dtype in (*STANDARD, FLOAT16)}
 
 
@@ -78,8 +81,17 @@ def convert_scalar(name: str, value: Any, dtype: DType) -> Scalar:
         if not low <= int(value) <= high:
             raise OverflowError(f"{name}: {value} is out of bounds for {dtype}")
         return int(value)
-    if dtype is FLOAT64:
-        return float(value)
-    with np.errstate(all="ignore"):
-        rounded: Scalar = dtype.type(value).item()
+    if kind == "c":
+        number, part = complex(value), FLOAT32 if dtype == COMPLEX64 else FLOAT64
+        return complex(_rounded(number.real, part), _rounded(number.imag, part))
+    return _rounded(float(value), dtype)
+
+
+def _rounded(value: float, dtype: DType) -> float:
+    if dtype == FLOAT64:
+        return value
+    try:
+        rounded: float = _PACKERS[dtype].unpack(_PACKERS[dtype].pack(value))[0]
+    except OverflowError:
+        return math.copysign(math.inf, value)
     return rounded

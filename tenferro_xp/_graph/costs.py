@@ -117,11 +117,11 @@ class Costs:
         if cone.is_free:
             return None
         per_root = Counter([root for root, _ in reads])
-        points = sum(access.points for _, access in reads)
-        if (
-            points > result.size * len(per_root)
-            and (max(per_root.values()) - 1) * cone.ops > MAX_REPEATED_OPS
-        ):
+        copies = max(per_root.values())
+        overlap = sum(access.points for _, access in reads) > result.size * len(per_root)
+        # Written out within one another, short reductions would crowd out their own operands.
+        nested = copies > TINY_AXIS and unrolled_length(self.graph.forms[slot])
+        if nested or (overlap and (copies - 1) * cone.ops > MAX_REPEATED_OPS):
             return "read at several indices"
         again = sum(_evaluations(access) for _, access in reads) - result.size
         if again <= 0:

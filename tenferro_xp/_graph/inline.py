@@ -18,7 +18,7 @@ from tenferro_xp._core.form import Form
 from tenferro_xp._core.layout import Layout, Shape, memoize
 from tenferro_xp._core.op import Family, Op
 from tenferro_xp._graph.access import Access, NotAffine, into_piece, through
-from tenferro_xp._graph.costs import Costs, is_routine, rows_of
+from tenferro_xp._graph.costs import WHOLE_PASS, Costs, is_routine, rows_of
 from tenferro_xp._graph.trace import Graph
 
 MAX_OPS = 256  # In one kernel: compiling takes about 0.3 ms for each.
@@ -98,7 +98,10 @@ class Inliner:
             return f"a {form.op.family.name.lower()}"
         reads = [(reader, access) for reader, access, _ in self._terms[slot]]
         if self.graph.held[slot]:
-            passes = self.costs.passes_if_left(slot, reads)
+            # The statement that writes a value holds it, and is most often the last to.
+            forms, inputs = self.graph.forms, self.graph.inputs
+            is_written = all(forms[k].op in WRITES and inputs[k][1] == slot for k, _ in reads)
+            passes = WHOLE_PASS if is_written else self.costs.passes_if_left(slot, reads)
             if passes is None:
                 return "still held"
             self.left_pending[slot] = passes

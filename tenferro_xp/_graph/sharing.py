@@ -48,12 +48,13 @@ def share(storage: Storage) -> object:
     token = object()
     with lock:
         make_exclusive(storage)
-        node = storage.node
-        if node.depth < IMMEDIATE:
-            node.exports = set()
-        if hasattr(node, "exports"):  # Other immediate memory is so for life.
-            node.exports.add(token)
-            node.depth = IMMEDIATE
+        while storage.node.depth < IMMEDIATE:
+            storage.node.exports, storage.node.depth = set(), IMMEDIATE
+            if _references(storage) > _ALONE:  # Another thread has just recorded a reader.
+                storage.node.depth = 0
+                make_exclusive(storage)
+        if hasattr(storage.node, "exports"):  # Other immediate memory is so for life.
+            storage.node.exports.add(token)
     return token
 
 

@@ -23,6 +23,7 @@ from tenferro_xp._graph.sharing import make_exclusive
 
 # Rewriting all of a large array pays only for a write that covers at least this share of it.
 MIN_FUSED_SHARE = 1 / 3
+MAX_FUSED_COLUMNS = 9
 
 
 class Write(NamedTuple):
@@ -78,7 +79,10 @@ def _overlay(whole: Layout, region: Layout, source: Layout | None) -> Form | Non
         return None
     # Boundary conditions recur in a loop and are worth fusing. A moving index would never recur.
     at_edge = all(at <= 1 or at + extent == full for at, extent, full in bounds)
-    if region.size < whole.size * MIN_FUSED_SHARE and not (whole.size <= SMALL and at_edge):
+    # A column of short rows touches as much memory as all of them.
+    columns = shape[-1] if len(shape) > 1 and shape[-1] <= MAX_FUSED_COLUMNS else extents[-1]
+    touched = region.size // extents[-1] * columns
+    if touched < whole.size * MIN_FUSED_SHARE and not (whole.size <= SMALL and at_edge):
         return None
     result = contiguous(shape, whole.dtype, whole.backend)
     boxes = (((0,) * len(shape), shape), (start, extents))

@@ -7,8 +7,8 @@ from typing import Any
 from tenferro_xp import _api
 from tenferro_xp._api import writes
 from tenferro_xp._api.arguments import as_array
-from tenferro_xp._api.indexing import keys, selections
-from tenferro_xp._api.indexing.ranges import checked_index, fills_storage, on_host
+from tenferro_xp._api.indexing import history, keys, selections
+from tenferro_xp._api.indexing.ranges import checked_index, on_host
 from tenferro_xp._api.indexing.selections import Outline, Selection
 from tenferro_xp._api.primitives import (
     DistinctBounds,
@@ -29,18 +29,12 @@ from tenferro_xp._core.op import Op
 from tenferro_xp._graph.writes import may_alias, scatter, scatter_form
 
 
-class _UsedOnce(tuple[int, int]):
-    """The bounds of an index that was written through, and may or may not hold a value twice."""
-
-
-class _Repeating(tuple[int, int]):
-    """The bounds of an index that holds some value twice."""
-
-
 def getitem(x: Array, key: Any) -> Array:
     outline, arrays = _outline(x, key)
-    if outline.masked and outline.masked[0].same_elements(x._layout) and arrays[0].shape == x.shape:
-        return _api.selection.compress(x, arrays[0])
+    mask = arrays[0]
+    if outline.masked and outline.masked[0].same_elements(x._layout) and mask.shape == x.shape:
+        if not (outline.arrays[0][1] and history.was_used(mask)):
+            return _api.selection.compress(x, mask)
     return _gather(x, *_select(x, outline, arrays))
 
 
@@ -92,7 +86,7 @@ def _reshape(x: Array, shape: tuple[int, ...]) -> Array:
 def _outline(x: Array, key: Any) -> tuple[Outline, list[Any]]:
     """Return the outline of a key, and its arrays: masks on the device, integers anywhere."""
     parts: list[Any] = []
-    arrays = []
+    arrays: list[Any] = []
     for item in key if isinstance(key, tuple) else (key,):
         if isinstance(item, keys.ARRAY_LIKE):
             item = item if isinstance(item, Array) else on_host(item)
@@ -112,7 +106,7 @@ def _select(x: Array, outline: Outline, arrays: list[Any]) -> tuple[Selection, l
         if array.dtype.kind != "b":
             indices.append(checked_index("index", array, x, axis))
         else:
-            indices += _api.selection.nonzero(flatten(array) if flattened else array)
+            indices += [history.places(array)] if flattened else _api.selection.nonzero(array)
     return selections.selection(*outline[:3], *[index._layout for index in indices]), indices
 
 
@@ -183,17 +177,6 @@ def _last_wins(picks: Selection, indices: Sequence[Array], value: Array) -> Arra
     _scatter(WRITE_MAX, last, claims, indices, numbers)
     winners = _gather(last, claims, indices)
     if len(indices) == 1:
-        _learn_repeats(indices[0], winners, numbers)
+        history.learn_repeats(indices[0], winners, numbers)
     rows = _reshape(value, (*base.shape[: picked.start], count, *base.shape[picked.stop :]))
     return _reshape(gather(rows, flatten(winners), picked.start), base.shape)
-
-
-def _learn_repeats(index: Array, winners: Array, numbers: Array) -> None:
-    """An index that is written through a second time is worth one read, to spare it all this."""
-    bounds = known_bounds(index)
-    if type(bounds) is tuple and bounds[0] >= 0 and fills_storage(index):
-        index._storage.bounds = _UsedOnce(bounds)
-    elif type(bounds) is _UsedOnce and fills_storage(index):
-        is_distinct = bool(_api.utility.all(winners == numbers))
-        if index._storage.bounds is bounds:
-            index._storage.bounds = DistinctBounds(bounds) if is_distinct else _Repeating(bounds)

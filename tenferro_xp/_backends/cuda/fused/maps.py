@@ -25,7 +25,7 @@ MAX_LOADED_REGISTERS = 48  # Beyond this, too few threads fit on a multiprocesso
 MAX_PACKS, MAX_SPREAD = 4, 8
 # Of machine instructions in a kernel, past which copies of the body cost more to compile than they gain.
 MAX_UNROLLED_WORK = 600
-MAX_JOINED = 8
+MAX_JOINED = 9
 TILE = 1024
 MAX_TURNED_BYTES = 32  # Of one element, so that a tile fits in static shared memory.
 

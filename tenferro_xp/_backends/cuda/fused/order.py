@@ -60,7 +60,7 @@ def _columns(rows: Rows, multiprocessors: int, width: int) -> Order:
     small = results * length <= SMALL
     lanes = 1 if small else inner if inner <= 4 else math.gcd(inner, 4)
     spacing = min(32, power_of_two(inner // lanes))
-    rounds = 4 if small else min(8 * width, power_of_two(length))
+    rounds = 4 if small else min(8 * width, 16, power_of_two(length))
     # Enough threads to fill the GPU twice, and at least a warp on each stretch of memory.
     wanted = 2 * THREADS_PER_MULTIPROCESSOR * multiprocessors * lanes // results
     team = power_of_two(max(1, min(max(wanted, 32 // spacing), length // rounds)), down=True)
