@@ -114,7 +114,7 @@ class DeferredCpu(CpuBackend):
             Execution(self, kernel, values).run()
 
     def elements(self, address, dtype, low, high):
-        """Return elements ``low`` to ``high`` from a pointer, if its buffer is live and has them."""
+        """Return elements ``low`` to ``high`` from a pointer, if a live buffer has them."""
         first, end = address + low * dtype.itemsize, address + (high + 1) * dtype.itemsize
         for x in self._candidates(address):
             if x.ptr <= min(first, address) and max(end, address) <= x.ptr + x.memory.nbytes:
@@ -256,7 +256,7 @@ class Execution:
         return step.accumulate(block, 1, x.dtype).reshape(shape)
 
     def _check_sweeps(self):
-        """A backend is not asked to use a reduction along its row unless it has said that it can."""
+        """A reduction may be used along its row only if the backend has said that it can be."""
         shape, reduced = self.kernel.shape, self.kernel.reduced
         if not any(reduced) or self.backend.keeps_rows(Rows.of(shape, reduced)):
             return

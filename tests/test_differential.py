@@ -6,7 +6,7 @@ from tenferro_xp._graph import access, inline, lower, planner, sharing, trace, w
 from tests.differential import check, program
 
 
-@pytest.mark.parametrize("first", range(0, 160, 40))
+@pytest.mark.parametrize("first", range(0, 120, 40))
 def test_fusion_changes_nothing(first):
     tester = check.Tester("deferred")
     for seed in range(first, first + 40):

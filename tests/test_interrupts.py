@@ -192,17 +192,16 @@ def test_a_launch_that_is_not_committed_is_noticed(backend, always_fuse, monkeyp
 
 
 @pytest.mark.parametrize("mode", ["always", "auto", "off"])
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_memory_error_at_any_allocation(backend, scenario, mode):
-    allocate, turns = backend.allocate, itertools.count()
+def test_memory_error_at_any_allocation(backend, mode):
+    allocate = backend.allocate
 
     @contextlib.contextmanager
-    def running_out():
+    def running_out(scenario, turns):
         left = iter(range(next(turns)))
 
         def limited(nbytes):
             if next(left, None) is None:
-                raise MemoryError
+                raise MemoryError(scenario)
             return allocate(nbytes)
 
         with pytest.MonkeyPatch.context() as patch:
@@ -210,4 +209,8 @@ def test_memory_error_at_any_allocation(backend, scenario, mode):
             yield
 
     with limits.fusion(mode):
-        attempts(scenario, running_out, MemoryError)
+        failures = [
+            attempts(name, functools.partial(running_out, name, itertools.count()), MemoryError)
+            for name in SCENARIOS
+        ]
+    assert sum(failures) > 10

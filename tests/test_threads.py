@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import tenferro_xp as xp
+from tenferro_xp._graph import sharing
 from tests.deferred_cpu import DeferredCpu
 from tests.differential import limits, program
 
@@ -93,3 +94,19 @@ def test_a_result_never_sees_a_write_that_began_after_it(place, lends):
 
     together(lambda k: read() if k else write())
     assert int(x[8]) == 160
+
+
+def test_a_result_recorded_in_the_middle_of_an_export_does_not_read_the_shared_memory(monkeypatch):
+    x = xp.asarray(np.arange(4), device=DeferredCpu().device)
+    make_exclusive, results = sharing.make_exclusive, []
+
+    def switching_threads(storage):
+        make_exclusive(storage)
+        if not results:
+            reader = threading.Thread(target=lambda: results.append(x * 2))
+            reader.start()
+            reader.join()
+
+    monkeypatch.setattr(sharing, "make_exclusive", switching_threads)
+    np.from_dlpack(x)[:] = 9
+    assert np.asarray(results[0]).tolist() == [0, 2, 4, 6]

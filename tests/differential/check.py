@@ -20,6 +20,7 @@ class Tester:
         self._deferred = DeferredCpu() if device == "deferred" else None
         self.device = self._deferred.device if self._deferred else xp.Device(device)
         self.counts = Counter()
+        self._bound = {}
 
     def test(self, seed, shrinks=True):
         """Check the program of one seed. Return None, or a report on how it failed."""
@@ -28,26 +29,32 @@ class Tester:
         if self._deferred:
             self._deferred.longest_row = rng.choice([0, 6, 16_384, 16_384])
         self.counts["programs"] += 1
+        self._bound.clear()
         failure = self._check(program, lambda run: Generator(rng, run, program.lines).write())
         if failure is None:
             return None
-        if shrinks:
+        if shrinks and failure.kind != "the tester failed":
             program, failure = self._shrink(program, failure)
         return Report(seed, program, failure)
 
     def _check(self, program, drive):
         """Return the first difference, if any. ``drive`` feeds the program to a `Lockstep`."""
         try:
-            with xp.default_device(self.device), limits.applied(program.limits):
-                with limits.fusion("off"):
-                    drive(lockstep := Lockstep())
-                expected = lockstep.log
+            with xp.default_device(self.device):
+                with limits.for_unfused(program.limits), limits.fusion("off"):
+                    lockstep = Lockstep(self._bound)
+                    drive(lockstep)
+                expected, statements = lockstep.log, list(steps(program.lines))
                 del lockstep
-                statements = list(steps(program.lines))
-                for mode in ("always", "auto"):
-                    with limits.fusion(mode):
-                        _run_fused(mode, statements, expected)
+                with limits.applied(program.limits):
+                    for mode in ("always", "auto"):
+                        with limits.fusion(mode):
+                            _run_fused(mode, statements, expected)
         except Difference as difference:
+            return difference
+        except Exception as error:  # One such program must not end a long run.
+            difference = Difference("the tester failed", "see the cause")
+            difference.__cause__ = error
             return difference
         self.counts.update(
             statements=len(statements), reads=len(expected), elements=sum(x.size for x in expected)
@@ -72,7 +79,7 @@ class Tester:
     def _shrink(self, program, failure):
         counts, position, improved = self.counts.copy(), 0, False
         while True:
-            candidates = _simpler(program)
+            candidates = _simpler(program, self._bound)
             if position >= len(candidates):
                 if not improved:
                     self.counts = counts
@@ -122,7 +129,7 @@ def _compare_bits(kind, statement, got, expected):
         raise Difference(kind, f"{statement.source} {first_of(wrong, got, expected)}")
 
 
-def _simpler(program):
+def _simpler(program, bound):
     """Return programs with one part less, the boldest cuts first."""
     lines, constants = program
     variants = list(_without_runs(lines))
@@ -132,6 +139,9 @@ def _simpler(program):
             simpler += [[Loop(n, line.body)] for n in {line.count // 2, line.count - 1} if n > 1]
             simpler += [[Loop(line.count, body)] for body in _without_runs(line.body) if body]
             variants += [[*lines[:k], *part, *lines[k + 1 :]] for part in simpler]
+        elif line in bound and " = array(" not in line.source:  # Fresh data cuts what led to it.
+            fresh = Statement(f"{line.result} = array{(2, *bound[line])}", line.result)
+            variants.append([*lines[:k], fresh, *lines[k + 1 :]])
     fewer = [{k: v for k, v in constants.items() if k != name} for name in constants]
     return [Program(x, constants) for x in variants] + [Program(lines, x) for x in fewer]
 

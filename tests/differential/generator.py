@@ -191,7 +191,7 @@ class Generator:
     def _alternating(self, x):
         """Return ``x`` in most steps of a loop and its like in others, which varies aliasing."""
         alike = [k for k, y in self._arrays.items() if (y.shape, y.dtype) == (x.shape, x.dtype)]
-        return self.value(f"({self.choice(alike)} if i % {self.choice('345')} == 2 else {x})")
+        return self.value(f"({x} if (i + 2) % {self.choice('345')} else {self.choice(alike)})")
 
     def index(self, extent):
         if self.in_loop and self.chance(0.5):
@@ -219,7 +219,9 @@ class Generator:
     def slice(self, extent):
         near = [extent, extent, extent - 1, extent - 2, extent - 4, extent // 2]
         count = self.choice([*near, self.rng.randint(0, extent)])
-        return self.window(extent, count if count > 0 or (self.chance(0.1) and not count) else extent)
+        if count <= 0:
+            count = 0 if self.chance(0.1) else extent
+        return self.window(extent, count)
 
     def key(self, x, keeps_rank=False):
         """Return a basic index into ``x``."""

@@ -7,6 +7,7 @@ import pkgutil
 import sys
 
 from tenferro_xp._api import cumulative
+from tenferro_xp._backends.cuda.fused import maps
 from tenferro_xp._graph import evaluate, record, settings
 
 _PACKAGES = ("tenferro_xp._graph", "tenferro_xp._backends.cuda.fused")
@@ -66,17 +67,23 @@ def _forget():
     settings.set_fusion(settings.fusion)
 
 
+def for_unfused(limits):
+    """Apply only what sets the order of a sum. The rest must not change a bit."""
+    kept = {name: limits[name] for name in ("SMALL", "MAX_RESIDENT_ROW") if name in limits}
+    return applied(kept, spared=[maps])
+
+
 @contextlib.contextmanager
-def applied(limits):
+def applied(limits, spared=()):
     """Set each constant in every module that has it."""
-    limits = dict(limits)
+    limits, modules = dict(limits), [m for m in _modules() if m not in spared]
     if "SOFT_DEPTH" in limits:
         limits["HARD_DEPTH"] = 2 * limits["SOFT_DEPTH"]
     if "MAX_RESIDENT_ROW" in limits:
         limits["MAX_FUSED_SCAN"] = limits["MAX_RESIDENT_ROW"]
     if "MAX_PENDING_NODES" in limits:
         limits["REVIEW_PERIOD"] = limits["review_at"] = limits["MAX_PENDING_NODES"] // 2
-    before = [(m, name, vars(m)[name]) for m in _modules() for name in limits if name in vars(m)]
+    before = [(m, name, vars(m)[name]) for m in modules for name in limits if name in vars(m)]
     missing = limits.keys() - {name for _, name, _ in before}
     assert not missing, f"the planner has no {missing}"
     try:

@@ -1,4 +1,4 @@
-"""The kinds of statement in a program. Each takes the generator, and may give up if nothing fits."""
+"""The kinds of statement in a program. Each takes the generator, and may write nothing."""
 
 import math
 
@@ -225,7 +225,9 @@ def joining(g):
         f"xp.roll({x}, {g.scalar('i')}, axis={g.axes(x) or axis})",
         f"xp.roll({x}, {g.choice([1, -1, 4])}, axis={g.choice([axis, axis, None])})",
         f"xp.tile({x}, {g.choice([(2,), (2, 1), (1, 3)])})",
-        f"xp.repeat({x}, 2, axis={g.choice([axis, None])})",
+        f"xp.repeat({x}, 2, axis={g.choice([axis, None])})"
+        if g.chance(0.6)
+        else f"xp.repeat({x}, array{g.sample((x.shape[axis],), 'int64', (0, 3))}, axis={axis})",
         f"xp.{g.choice(['tril', 'triu'])}({x}, k={g.scalar('i')})" if x.ndim > 1 else f"+{x}",
         f"xp.diff({x}, axis={axis}, n={g.choice([1, 1, 2])})",
     ]
@@ -275,6 +277,10 @@ def ordering(g):
     if not g.in_loop:
         options += [(f"xp.nonzero({x})[{axis}]", EXACT), (f"xp.unique_values({x})", EXACT)]
         options += [(f"xp.unique_counts({x}).counts", EXACT)]
+    if x.kind in "iu" and x.size:
+        options += [(f"xp.quantile({x}, 0.3, axis={axis})", CLOSE)]
+        options += [(f"xp.unique_inverse({x}).inverse_indices", EXACT)]
+        options += [(f"xp.histogram({x}, bins=4, range=(-8.5, 7.5))[0]", EXACT)]
     g.bind(*g.choice(options))
 
 
@@ -293,6 +299,17 @@ def linear_algebra(g):
     elif x.kind in FLOATING and x.dtype != "float16" and x.size:
         name = g.choice(["fft.fft", "fft.ifft", "fft.fftshift", "linalg.vector_norm"])
         g.bind(f"xp.{name}({x})", SUMMED)
+
+
+@weight(1)
+def square_matrices(g):
+    """Factor a matrix that its diagonal keeps well conditioned."""
+    n = g.choice([1, 2, 3, 4, 9])
+    x = g.fitting((*g.choice([(), (), (3,)]), n, n), "f", exactly=True)
+    bounded = g.bind(f"xp.where(xp.abs({x}) < 2, xp.astype({x}, xp.float64), 1)")
+    a = g.bind(f"{bounded} + {bounded}.mT + {5 * n} * xp.eye({n})")
+    name = g.choice(["inv", "det", "cholesky", "eigvalsh", "svdvals", "trace"])
+    g.bind(f"xp.linalg.{name}({a})" if g.chance(0.8) else f"xp.linalg.solve({a}, {bounded})", CLOSE)
 
 
 @weight(5)

@@ -4,6 +4,7 @@ rounding errors never grow and an exact operation can be compared exactly.
 
 import copy
 import math
+import re
 import warnings
 
 import numpy as np
@@ -70,12 +71,15 @@ def numpy_scope(log):
         "xp": NumPy(),
         "array": program.sample,
         "lend": lambda x: x.copy("K") if _runs_backwards(x) else x[...],
-        "old": copy.copy,
+        "old": copy.deepcopy,
     }
 
 
 class Lockstep:
-    def __init__(self):
+    """``bound`` is told the shape and dtype of what each statement gives a name to."""
+
+    def __init__(self, bound):
+        self._bound = bound
         self.log, self._expected_log = [], []
         self._ours = program.scope(self.log)
         self._helpers = numpy_scope(self._expected_log)
@@ -91,9 +95,8 @@ class Lockstep:
         """Run a statement on both sides and compare. Return False if NumPy refuses it."""
         text, name, check = statement
         code = numpy_code = program.compiled(text)
-        if _writes(statement):  # Some of NumPy's assignments read what they have just written.
-            target, _, value = text.partition("= ")
-            numpy_code = program.compiled(f"{target}= old({value})")
+        if _writes(statement):
+            numpy_code = program.compiled(_on_old_values(text))
         operands = [self.arrays[k] for k in code.co_names if k in self.arrays]
         slack = _slack(operands, check) if check in (CLOSE, SUMMED) else None  # Before any write.
         try:
@@ -126,12 +129,20 @@ class Lockstep:
             _compare(statement, ours, np.asarray(expected), slack)
         if _writes(statement):
             expected[...] = ours
-        elif check is not VIEW or not isinstance(expected, np.ndarray):
+            return
+        self._bound[statement] = ours.shape, ours.dtype.name
+        if check is not VIEW or not isinstance(expected, np.ndarray):
             self.arrays[name] = ours  # With our strides, which decide what later views alias.
 
 
 def _writes(statement):
     return statement.result and not statement.source.startswith(f"{statement.result} = ")
+
+
+def _on_old_values(write):
+    """Copy the key and the value first: some of NumPy's assignments read what they have written."""
+    name, key, operator, value = re.fullmatch(r"(\w+)(\[.*?\])? (\S*=) (.*)", write).groups()
+    return f"{name}{f'[old(xp.s_{key})]' if key else ''} {operator} old({value})"
 
 
 def _is_unbound(word, result, arrays):
