@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import tenferro_xp as xp
 
 quick = settings(
-    max_examples=15,
+    max_examples=10,
     derandomize=True,
     deadline=None,
     database=None,

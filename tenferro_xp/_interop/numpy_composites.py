@@ -139,7 +139,7 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Array:
         return xp.searchsorted(bins, x, side=side)
     if not xp.all(bins[1:] <= bins[:-1]):
         raise ValueError("digitize: bins must rise or fall monotonically")
-    return bins.size - xp.searchsorted(bins[::-1], x, side=side)
+    return xp.subtract(bins.size, xp.searchsorted(bins[::-1], x, side=side))
 
 
 def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
