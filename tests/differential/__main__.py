@@ -17,6 +17,7 @@ from tests.differential.check import DEVICES, Tester
 from tests.differential.endurance import unread_loop
 
 MAX_SHRUNK = 3  # By each worker: shrinking takes as long as hundreds of programs.
+MAX_DIFFERENCES = 20  # Then a worker stops: after a device fault, every program fails.
 
 
 def _tester(device):
@@ -28,7 +29,7 @@ def _tester(device):
 def work(options, deadline, worker):
     tester = _tester(options.device)
     for seed in range(options.seed + worker, options.seed + options.programs, options.workers):
-        if time.time() > deadline:
+        if time.time() > deadline or tester.counts["differences"] == MAX_DIFFERENCES:
             break
         # A listener changes the path that a launch takes, so only some programs have one.
         events.listeners[:] = [partial(_count, tester)] if seed % 8 == 0 else []

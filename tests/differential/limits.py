@@ -7,7 +7,6 @@ import pkgutil
 import sys
 
 from tenferro_xp._api import cumulative
-from tenferro_xp._backends.cuda.fused import maps
 from tenferro_xp._graph import evaluate, record, settings
 
 _PACKAGES = ("tenferro_xp._graph", "tenferro_xp._backends.cuda.fused")
@@ -46,6 +45,7 @@ def draw(rng):
 
 @functools.cache
 def _modules():
+    """Imported late, so that the emulator can be installed first."""
     return [cumulative] + [
         importlib.import_module(f"{package}.{module.name}")
         for package in _PACKAGES
@@ -70,13 +70,13 @@ def _forget():
 def for_unfused(limits):
     """Apply only what sets the order of a sum. The rest must not change a bit."""
     kept = {name: limits[name] for name in ("SMALL", "MAX_RESIDENT_ROW") if name in limits}
-    return applied(kept, spared=[maps])
+    return applied(kept, spared=(".fused.maps",))
 
 
 @contextlib.contextmanager
 def applied(limits, spared=()):
     """Set each constant in every module that has it."""
-    limits, modules = dict(limits), [m for m in _modules() if m not in spared]
+    limits, modules = dict(limits), [m for m in _modules() if not m.__name__.endswith(spared)]
     if "SOFT_DEPTH" in limits:
         limits["HARD_DEPTH"] = 2 * limits["SOFT_DEPTH"]
     if "MAX_RESIDENT_ROW" in limits:
