@@ -29,7 +29,7 @@ KNOWN: dict[str, list[tuple[str, str, str]]] = {
         (
             r"::test_array_api_compliance\[(brier_score_loss|(additive_)?chi2_kernel)-",
             r"array is read-only",
-            "with dispatch off, wants to write to np.asarray(x), which for a GPU array is read-only",
+            "with dispatch off, needs np.asarray(x) to be writable, and on a GPU it is not",
         ),
     ],
     "extra": [
