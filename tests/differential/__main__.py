@@ -5,46 +5,15 @@ import multiprocessing
 import os
 import sys
 import time
-import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from tenferro_xp._backends.cuda import discovery
-from tenferro_xp._core import events
-from tests import emulator
-from tests.differential.check import DEVICES, Tester
+from tests.differential.check import DEVICES
 from tests.differential.endurance import unread_loop
+from tests.differential.worker import tester_for, work
 
 MAX_SHRUNK = 3  # By each worker: shrinking takes as long as hundreds of programs.
-MAX_DIFFERENCES = 20  # Then a worker stops: after a device fault, every program fails.
-
-
-def _tester(device):
-    if device == "cuda" and not discovery.usable_count():
-        emulator.install()
-    return Tester(device)
-
-
-def work(options, deadline, worker):
-    tester = _tester(options.device)
-    for seed in range(options.seed + worker, options.seed + options.programs, options.workers):
-        if time.time() > deadline or tester.counts["differences"] == MAX_DIFFERENCES:
-            break
-        # A listener changes the path that a launch takes, so only some programs have one.
-        events.listeners[:] = [partial(_count, tester)] if seed % 8 == 0 else []
-        shrinks = tester.counts["differences"] < options.shrink
-        if report := tester.test(seed, shrinks):
-            tester.counts["differences"] += 1
-            print(report if shrinks else f"# seed {seed}: {report.failure}", end="\n\n", flush=True)
-            if options.programs == 1:
-                traceback.print_exception(report.failure)
-    return tester.counts
-
-
-def _count(tester, event):
-    if event.kind == "kernel":
-        tester.counts["kernels in every eighth program"] += 1
 
 
 def main():
@@ -58,7 +27,7 @@ def main():
     parser.add_argument("--loop", type=int, help="instead, run this many steps without a read")
     options, began = parser.parse_args(), time.time()
     if options.loop:
-        for sample in unread_loop(_tester(options.device).device, options.loop):
+        for sample in unread_loop(tester_for(options.device).device, options.loop):
             print(sample, flush=True)
         return False
     task = partial(work, options, began + options.seconds)
