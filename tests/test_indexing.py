@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import tenferro_xp as xp
+from tenferro_xp._api.indexing import advanced
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -126,3 +127,19 @@ def test_a_bad_value_raises_and_changes_nothing():
     with pytest.raises(ValueError, match="read-only"):
         xp.broadcast_to(x, (2, 6))[0] = 1
     assert x.tolist() == list(range(6))
+
+
+@pytest.mark.parametrize("flip", [1, -1])
+def test_sliding_windows_over_distinct_indices_repeat_them(gpu, monkeypatch, flip):
+    # The emulator's threads run in order, so the values alone would not show a race.
+    settled, settle = [], advanced._last_wins
+    monkeypatch.setattr(advanced, "_last_wins", lambda *args: settled.append(1) or settle(*args))
+    values = np.arange(12.0).reshape(4, 3)
+    want, x = np.zeros(12), xp.zeros(12, device=gpu)
+    x[xp.arange(12, device=gpu).reshape(4, 3)[::flip]] = values * 0
+    assert not settled
+    for ns, target in ((np, want), (xp, x)):
+        numbers = ns.arange(6, device=target.device)
+        target[ns.lib.stride_tricks.sliding_window_view(numbers, 3)[::flip]] = values
+    assert settled
+    assert_array_equal(np.asarray(x), want)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tenferro_xp._api.arguments import as_operands
-from tenferro_xp._api.indexing import value_range
+from tenferro_xp._api.indexing import least_if_negative
 from tenferro_xp._api.primitives import cast, describe, known_value
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog import elementwise as ops
@@ -45,7 +45,7 @@ def pow_primitive(x1: Any, x2: Any) -> tuple[Op, tuple[Any, ...]]:
 
 def _refuse_negative(exponent: Any) -> None:
     if isinstance(exponent, Array):
-        exponent = value_range(exponent)[0] if exponent.dtype.kind == "i" else 0
+        exponent = least_if_negative(exponent) if exponent.dtype.kind == "i" else 0
     if exponent < 0:
         raise ValueError(
             f"pow: integers cannot be raised to the negative power {exponent}; use a floating base"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tenferro_xp._api.arguments import as_array, as_axis, as_int, as_shape
 from tenferro_xp._api.cumulative import cumulative_sum
-from tenferro_xp._api.indexing import accumulate, gather, value_range
+from tenferro_xp._api.indexing import accumulate, gather, least_if_negative, value_range
 from tenferro_xp._api.manipulation import narrow, reshape
 from tenferro_xp._api.primitives import cast, copy, fill, view, with_bounds
 from tenferro_xp._array import Array
@@ -61,6 +61,7 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     axis = as_axis("repeat", axis, x.ndim)
     if isinstance(repeats, list | tuple | range) or getattr(repeats, "shape", None):
         counts = as_array("repeat", repeats, x)
+        check_one_device("repeat", (x._layout, counts._layout))
         if counts.dtype.kind not in "biu" and counts.size:
             raise TypeError(f"repeat: repeats must be integers, not {counts.dtype}")
         if counts.shape != (1,):
@@ -74,15 +75,14 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
 
 
 def _repeat_each(x: Array, counts: Array, axis: int) -> Array:
-    check_one_device("repeat", (x._layout, counts._layout))
     extent, backend = x.shape[axis], x._layout.backend
     if counts.shape != (extent,):
         raise ValueError(f"repeat: repeats of shape {counts.shape} for an axis of extent {extent}")
     if not extent:
         return copy(x)
     counts = cast(counts, INT64)
-    low, high = value_range(counts)
-    if low < 0 and (low := int(counts.min())) < 0:  # Known bounds need not be tight.
+    _, high = value_range(counts)
+    if low := least_if_negative(counts):
         raise ValueError(f"repeat: repeats must not be negative, but one is {low}")
     if high * extent > MAX_BYTES and float(counts.sum(dtype=float)) > MAX_BYTES:
         raise ValueError("repeat: the result would exceed 2**63 elements")

@@ -6,7 +6,12 @@ from tenferro_xp._api import writes
 from tenferro_xp._api.arguments import as_array, as_axis
 from tenferro_xp._api.indexing import advanced, keys
 from tenferro_xp._api.indexing.advanced import accumulate, flatten, gather, gather_along
-from tenferro_xp._api.indexing.ranges import checked_index, read_range, value_range
+from tenferro_xp._api.indexing.ranges import (
+    checked_index,
+    least_if_negative,
+    read_range,
+    value_range,
+)
 from tenferro_xp._api.primitives import copy, view
 from tenferro_xp._array import Array
 
@@ -17,6 +22,7 @@ __all__ = [
     "gather",
     "gather_along",
     "getitem",
+    "least_if_negative",
     "read_range",
     "setitem",
     "take",
@@ -51,7 +57,7 @@ def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
-    """Return the elements of each 1-d slice of ``x`` along ``axis`` at that slice of ``indices``."""
+    """Return each 1-d slice of ``x`` along ``axis``, indexed by that slice of ``indices``."""
     name = "take_along_axis"
     x = as_array(name, x, indices if isinstance(indices, Array) else None)
     if axis is None:

@@ -24,7 +24,7 @@ from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.elementwise import COPY, WHERE
 from tenferro_xp._core.catalog.indexing import WRITE, WRITE_MAX
 from tenferro_xp._core.dtypes import INT32, INT64, Scalar
-from tenferro_xp._core.layout import Layout, contiguous
+from tenferro_xp._core.layout import Layout, contiguous, memoize
 from tenferro_xp._core.op import Op
 from tenferro_xp._graph.writes import may_alias, scatter, scatter_form
 
@@ -32,9 +32,9 @@ from tenferro_xp._graph.writes import may_alias, scatter, scatter_form
 def getitem(x: Array, key: Any) -> Array:
     outline, arrays = _outline(x, key)
     mask = arrays[0]
-    if outline.masked and outline.masked[0].same_elements(x._layout) and mask.shape == x.shape:
-        if not (outline.arrays[0][1] and history.was_used(mask)):
-            return _api.selection.compress(x, mask)
+    whole = outline.masked and outline.masked[0].same_elements(x._layout) and mask.shape == x.shape
+    if whole and not (outline.arrays[0][1] and history.was_used(mask)):
+        return _api.selection.compress(x, mask)
     return _gather(x, *_select(x, outline, arrays))
 
 
@@ -88,7 +88,7 @@ def _outline(x: Array, key: Any) -> tuple[Outline, list[Any]]:
     parts: list[Any] = []
     arrays: list[Any] = []
     for item in key if isinstance(key, tuple) else (key,):
-        if isinstance(item, keys.ARRAY_LIKE):
+        if item.__class__ is Array or (item.__class__ is not slice and keys.is_array(item)):
             item = item if isinstance(item, Array) else on_host(item)
             is_mask = item.dtype.kind == "b"
             arrays.append(as_array("index", item, x) if is_mask else item)
@@ -152,7 +152,19 @@ def _is_distinct(picks: Selection, index: Array) -> bool:
         isinstance(bounds, DistinctBounds)
         and bounds[0] >= 0
         and all(_varies(picks.indices[0], picks))
+        and _is_one_to_one(index._layout)
     )
+
+
+@memoize
+def _is_one_to_one(layout: Layout) -> bool:
+    """Whether each axis steps over all the faster ones, which those of a sliding window do not."""
+    covered = 0
+    for step, extent in sorted(zip(map(abs, layout.strides), layout.shape, strict=True)):
+        if extent > 1 and step <= covered:
+            return False
+        covered += step * (extent - 1)
+    return True
 
 
 def _last_wins(picks: Selection, indices: Sequence[Array], value: Array) -> Array:

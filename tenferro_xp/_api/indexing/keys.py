@@ -11,11 +11,18 @@ from tenferro_xp._core.layout import Layout, memoize
 # Stands for an axis that an index array will select from: (extent, stride) is noted, not kept.
 INDEXED = object()
 
-ARRAY_LIKE = (Array, np.ndarray, list, tuple, range, bool, np.bool_)
+_ARRAY_LIKE = (Array, np.ndarray, list, tuple, bool, np.bool_)
+
+
+def is_array(item: Any) -> bool:
+    """Whether an item of a key holds indices or a mask: any sequence, a pandas Series too."""
+    if isinstance(item, _ARRAY_LIKE):
+        return True
+    return hasattr(item, "__len__") and getattr(item, "ndim", 1) > 0 and not isinstance(item, str)
 
 
 def basic(layout: Layout, key: Any) -> tuple[Layout, bool] | None:
-    """Return the view that ``key`` selects, and whether it is one element. None if it is no view."""
+    """Return the view that ``key`` selects and whether it is one element, or None if no view."""
     # Flat, so that the cache tells 1.0 from 1. Slices cannot be hashed before Python 3.12.
     parts: tuple[Any, ...] = (layout,)
     for item in key if key.__class__ is tuple else (key,):
@@ -24,7 +31,7 @@ def basic(layout: Layout, key: Any) -> tuple[Layout, bool] | None:
             parts += (slice, item.start, item.stop, item.step)
         elif kind is int or item is None or item is ...:
             parts += (item,)
-        elif isinstance(item, ARRAY_LIKE):
+        elif kind is Array or is_array(item):
             return basic(layout, tuple(key)) if item is key and isinstance(key, tuple) else None
         else:
             parts += (as_integer(item),)

@@ -19,6 +19,12 @@ def value_range(x: Array) -> tuple[int, int]:
     return known_bounds(x) or read_range(x)
 
 
+def least_if_negative(x: Array) -> int:
+    """Return the least integer in a non-empty array if it is negative, and otherwise 0."""
+    bounds = known_bounds(x)  # They need not be tight: they are those of the whole storage.
+    return 0 if bounds and bounds[0] >= 0 else min(read_range(x)[0], 0)
+
+
 def read_range(x: Array) -> tuple[int, int]:
     axes = tuple(range(x.ndim))
     found = [rules.reduction(op, x._layout, axes, x.dtype, False) for op in (MIN, MAX)]
