@@ -54,9 +54,12 @@ def _plain_scalar(x: Any) -> Any:
 
 def as_int(name: str, what: str, value: Any) -> int:
     try:
-        return operator.index(value)
+        # As in NumPy, True may be a count; as an axis or an extent it is a misplaced flag.
+        if value.__class__ is not bool or not what.endswith(("axis", "extent")):
+            return operator.index(value)
     except TypeError:
-        raise TypeError(f"{name}: {what} must be an integer, not {value!r}") from None
+        pass
+    raise TypeError(f"{name}: {what} must be an integer, not {value!r}")
 
 
 def as_ints(name: str, what: str, values: Any) -> tuple[int, ...]:

@@ -12,7 +12,14 @@ from tenferro_xp._api.joining import stack
 from tenferro_xp._array import Array
 from tenferro_xp._backends import Device, resolve
 from tenferro_xp._core.backend import Backend, HostArray
-from tenferro_xp._core.dtypes import FLOAT16, SCALAR_DEFAULTS, STANDARD, UINT64, DType, as_dtype
+from tenferro_xp._core.dtypes import (
+    FLOAT16,
+    SCALAR_DEFAULTS,
+    STANDARD,
+    DType,
+    as_dtype,
+    scalar_dtype,
+)
 from tenferro_xp._core.layout import MAX_RANK
 
 # A cast of more bytes than this is faster on the device, even if a wider dtype is sent.
@@ -46,13 +53,10 @@ def asarray(
     if default is not None or isinstance(obj, (*_SEQUENCES, range, np.generic)):
         _allow_copy(copy, f"a {type(obj).__name__} has no memory to share")
         if default is not None:
-            if default.kind == "i" and 2**63 <= obj < 2**64:
-                default = UINT64
-            dtype = default if dtype is None else dtype
+            dtype = scalar_dtype(obj) if dtype is None else dtype
             return primitives.fill((), obj, dtype, resolve(device), "asarray")
         if isinstance(obj, _SEQUENCES) and (like := _first_array(obj)) is not None:
-            device = like.device if device is None else device
-            return stack([asarray(x, dtype=dtype, device=device) for x in obj])
+            return _stacked(obj, dtype, device, like)
         return _from_numpy(_parse(obj, dtype), dtype, resolve(device), None)
     if not isinstance(obj, np.ndarray) and (foreign := interchange.from_foreign(obj)) is not None:
         return _from_array(foreign, dtype, device, copy)
@@ -116,6 +120,15 @@ def _from_numpy(host: HostArray, dtype: DType | None, backend: Backend, copy: bo
         with np.errstate(all="ignore"):
             host, copy = (host.real if dtype.kind in "iuf" else host).astype(dtype), None
     return interchange.share_numpy(host) if shares and not copy else from_host(host, backend)
+
+
+def _stacked(obj: Any, dtype: DType | None, device: Any, like: Array) -> Array:
+    """Host data goes beside ``like``. Our own arrays move only to a device that was asked for."""
+    if isinstance(obj, _SEQUENCES) and _first_array(obj) is not None:
+        return stack([_stacked(x, dtype, device, like) for x in obj])
+    if device is None and not isinstance(obj, Array):
+        device = like.device
+    return asarray(obj, dtype=dtype, device=device)
 
 
 def _first_array(nested: Any) -> Array | None:

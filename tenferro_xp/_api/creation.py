@@ -100,10 +100,9 @@ def full(
     device: Place = None,
 ) -> Array:
     """Return an array of ``fill_value``: a scalar, or an array that broadcasts to ``shape``."""
-    default = SCALAR_DEFAULTS.get(type(fill_value))
-    if default is not None:
-        layout = _layout("full", shape, default if dtype is None else dtype, device)
-        return _filled("full", layout, fill_value)
+    if type(fill_value) in SCALAR_DEFAULTS:
+        dtype = dtypes.scalar_dtype(fill_value) if dtype is None else dtype
+        return _filled("full", _layout("full", shape, dtype, device), fill_value)
     value = _fill_array("full", fill_value, dtype, device)
     return copy(view(value, stretched("full", value._layout, as_shape("full", shape))), order="C")
 

@@ -9,7 +9,7 @@ from tenferro_xp._api.primitives import copy, fill, known_value, with_bounds, wr
 from tenferro_xp._array import Array
 from tenferro_xp._core import events
 from tenferro_xp._core.backend import Backend, HostArray
-from tenferro_xp._core.dtypes import as_dtype
+from tenferro_xp._core.dtypes import BOOL, UINT8, as_dtype
 from tenferro_xp._core.layout import Layout, contiguous, inverse, memoize, memory_order
 from tenferro_xp._graph.evaluate import evaluate, note_allocation
 from tenferro_xp._graph.node import stored
@@ -23,6 +23,11 @@ def from_host(host: HostArray, backend: Backend) -> Array:
     dtype = as_dtype("asarray", host.dtype)
     if host.size == 1 and backend.defers and host == host:
         return fill(host.shape, host.item(), dtype, backend)
+    if dtype is BOOL and backend.defers:
+        # Kernels take a bool to be 0 or 1. NumPy lets any other byte be true, and Pillow's are 255.
+        if host.size > MAX_SURVEYED:
+            return copy(from_host(host.view(UINT8), backend), BOOL)
+        host = host.view(UINT8).astype(BOOL)
     order = list(range(host.ndim))
     if not host.flags.c_contiguous:
         order.sort(key=lambda axis: -abs(host.strides[axis]) or -np.inf)

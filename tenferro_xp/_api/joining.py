@@ -12,7 +12,7 @@ from tenferro_xp._api.replay import replayed
 from tenferro_xp._api.writes import assign
 from tenferro_xp._array import Array
 from tenferro_xp._core.dtypes import DType, promote
-from tenferro_xp._core.layout import Layout, Shape, contiguous, memoize
+from tenferro_xp._core.layout import Layout, Shape, contiguous, inverse, memoize, memory_order
 from tenferro_xp._graph.rules import check_one_device
 
 # Each piece of an overlay is a guarded load in the kernel that reads it; more are written in turn.
@@ -55,7 +55,9 @@ def _join(name: str, pieces: list[Array], axis: int) -> Array:
     filled = [x for x in pieces if x._layout.size]
     if 0 < len(filled) <= MAX_PIECES:
         return overlay(filled, starts, shape, dtype)
-    result = allocate(contiguous(shape, dtype, pieces[0]._layout.backend))
+    order = memory_order(*{x._layout for x in pieces})
+    memory = contiguous(tuple([shape[k] for k in order]), dtype, pieces[0]._layout.backend)
+    result = view(allocate(memory), memory.permute(inverse(order)))
     for x, start in zip(filled, starts, strict=True):
         offset = start[axis] * result._layout.strides[axis]
         assign(view(result, result._layout.view(x.shape, result._layout.strides, offset)), x)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from tenferro_xp._api.arguments import as_array, as_axis
-from tenferro_xp._api.indexing import value_range
+from tenferro_xp._api.indexing import flatten, value_range
 from tenferro_xp._api.primitives import (
     cast,
     copy,
@@ -33,6 +33,8 @@ def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool 
     Complex numbers are ordered by their real part, then by their imaginary part.
     """
     x = as_array("sort", x)
+    if axis is None:
+        x, axis = flatten(x), 0
     axis = as_axis("sort", axis, x._layout.ndim)
     if x._layout.shape[axis] < 2:
         return copy(x)
@@ -49,6 +51,8 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     If ``stable``, equal elements keep their order, in a descending sort too.
     """
     x = as_array("argsort", x)
+    if axis is None:
+        x, axis = flatten(x), 0
     layout = x._layout
     shape = layout.shape or (1,)
     axis = as_axis("argsort", axis, len(shape))

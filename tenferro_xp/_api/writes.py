@@ -18,6 +18,8 @@ from tenferro_xp._graph import rules, writes
 def assign(target: Array, value: Any) -> None:
     """Do ``target[...] = value``."""
     if value.__class__ is not Array:
+        if isinstance(value, np.number) and target.dtype.kind == "i":
+            value = value.item()  # Here, NumPy refuses even its own scalars if they do not fit.
         return write(COPY, target, [as_value(target, value)])
     storage, layout = target._storage, target._layout
     _, plan = _plan(COPY, storage.node.form.result, layout, value._layout)
@@ -65,11 +67,12 @@ def as_input(op: Op, value: Scalar, dtype: DType) -> Scalar:
 
 def as_value(target: Array, value: Any) -> Array | Scalar:
     """Return what is assigned to ``target`` as an array or a Python scalar."""
-    if isinstance(value, Array):
-        return value
-    if isinstance(value, list | tuple):  # Its numbers are converted as single ones would be.
+    if value.__class__ in SCALAR_DEFAULTS or isinstance(value, Array):
+        return value  # type: ignore[no-any-return]
+    if not isinstance(value, np.ndarray | np.generic | None):
         from tenferro_xp._api.conversion import asarray
 
+        # The numbers of a sequence are converted as single ones would be.
         return asarray(value, dtype=target.dtype, device=target.device)
     return as_operands("setitem", [target, value])[1]
 

@@ -46,6 +46,11 @@ def as_dtype(name: str, spec: Any) -> DType:
     return found
 
 
+def scalar_dtype(value: Any) -> DType:
+    """Return the dtype of an array made from a Python scalar."""
+    return UINT64 if type(value) is int and 2**63 <= value < 2**64 else SCALAR_DEFAULTS[type(value)]
+
+
 def promote(*operands: DType | type) -> DType:
     """Return the common dtype. Python's scalar types are weak: they give their kind alone."""
     return _SUPPORTED[np.result_type(*(x() if isinstance(x, type) else x for x in operands))]
@@ -76,15 +81,21 @@ def convert_scalar(name: str, value: Any, dtype: DType) -> Scalar:
         return bool(value)
     if kind != "c" and isinstance(value, complex):
         raise TypeError(f"{name}: cannot convert the complex value {value} to {dtype}")
+    try:
+        number: Any = (
+            int(value) if kind in "iu" else float(value) if kind == "f" else complex(value)
+        )
+    except (OverflowError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
     if kind in "iu":
         low, high = INTEGER_RANGES[dtype]
-        if not low <= int(value) <= high:
+        if not low <= number <= high:
             raise OverflowError(f"{name}: {value} is out of bounds for {dtype}")
-        return int(value)
+        return int(number)
     if kind == "c":
-        number, part = complex(value), FLOAT32 if dtype == COMPLEX64 else FLOAT64
+        part = FLOAT32 if dtype == COMPLEX64 else FLOAT64
         return complex(_rounded(number.real, part), _rounded(number.imag, part))
-    return _rounded(float(value), dtype)
+    return _rounded(number, dtype)
 
 
 def _rounded(value: float, dtype: DType) -> float:
