@@ -326,6 +326,20 @@ def test_the_order_of_a_sum_ignores_fusion_and_alignment(shape):
         assert_array_equal(np.asarray(xp.sum(xp.exp(shifted), axis=axis)), want)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int64"])
+@pytest.mark.parametrize("shape", [(2001, 35), (131, 563), (6, 12_002), (3, 40_001), (150, 768)])
+def test_exact_reductions_of_awkward_rows(dtype, shape):
+    host = np.random.default_rng(0).integers(0, 120, shape).astype(dtype)
+    x = xp.asarray(host)
+    for axis in (0, 1):
+        results = [getattr(xp, name)(x, axis=axis) for name in ("sum", "argmax", "min")]
+        xp.evaluate(*results)
+        for got, want in zip(
+            results, (host.sum(axis), host.argmax(axis), host.min(axis)), strict=True
+        ):
+            assert_array_equal(np.asarray(got), want, strict=True)
+
+
 def test_explain_names_operations_bytes_and_cuts():
     x = xp.asarray(noise(ROWS, COLUMNS))
     plan = xp.explain(xp.exp(x) @ x.T + 1)

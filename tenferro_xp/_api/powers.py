@@ -26,6 +26,8 @@ def pow_primitive(x1: Any, x2: Any) -> tuple[Op, tuple[Any, ...]]:
     """Return a primitive and operands that give ``x1 ** x2``, with its dtype and shape."""
     given: Any = x2.__class__
     if x1.__class__ is Array and (given is int or given is float):
+        if x1._layout.dtype.kind == "f" and (op := _BY_KIND["f"].get(x2)):
+            return op, (x1,)
         _, layout = rules.elementwise(ops.POW, x1._layout, given)
         exponent = x2
     else:

@@ -162,7 +162,10 @@ def _overlaps(storage: Storage, destination: Layout, operand: Any, layout: Layou
 
 
 def _nodes(operands: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple([x.node if x.__class__ is Storage else x for x in operands])
+    nodes: tuple[Any, ...] = ()
+    for x in operands:
+        nodes += (x.node if x.__class__ is Storage else x,)
+    return nodes
 
 
 def _value(form: Form, operands: Sequence[Any]) -> Node | Any:

@@ -41,11 +41,11 @@ def arrange(rows: Rows, multiprocessors: int, width: int = 1) -> Order:
         run, rounds = 1, 4
     else:
         run = 4 * width if results == 1 else math.gcd(length, 4 * width)
-        run, rounds = (run, 4) if run >= 4 else (1, width * (8 if length <= 512 else 16))
+        run, rounds = (run, 4) if run >= 4 else (width, 8 if length <= 512 * width else 16)
         # A team is a power of two, so many lengths leave a quarter of its rounds idle.
         if not is_split and 4 * length <= 3 * power_of_two(length):
             rounds = rounds * 3 // 4
-        rounds = min(rounds, 32, power_of_two(length))
+        rounds = min(rounds, power_of_two(-(-length // run)))
     chunks = -(-length // (run * rounds))
     if not is_split:
         team = min(MAX_TEAM, power_of_two(chunks))

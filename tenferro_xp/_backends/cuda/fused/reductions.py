@@ -92,7 +92,7 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
     value_bytes = [_accumulator_bytes(kernel, k) for k in sweeps.reductions]
     lanes = order.lanes if columns else order.run
     while lanes > 1 and (
-        (kernel.shape[-1] % lanes and len(kernel.shape) > 1)
+        (kernel.shape[-1] % lanes and (columns or sum(kernel.reduced) > 1))  # A pack would wrap.
         or lanes * cost > MAX_UNROLLED_WORK
         or (columns and lanes * sum(value_bytes) > MAX_ACCUMULATOR_BYTES)
     ):
@@ -110,7 +110,9 @@ def generate(kernel: Kernel, runtime: Runtime) -> Generated:
     most = min(
         MAX_UNROLLED_WORK // cost,
         BYTES_IN_FLIGHT // nbytes,
-        MAX_LOADED_REGISTERS // max(1, loaded_registers(per_element)) * min(lanes, width),
+        MAX_LOADED_REGISTERS
+        // max(1, loaded_registers(per_element))
+        * (lanes if order.run > 4 or (columns and width > 1) else 1),
     )
     batch = (
         packs if resident else max(n for n in range(1, max(1, most // lanes) + 1) if packs % n == 0)

@@ -134,7 +134,8 @@ class Writer:
         return f"if (lane < {self._lanes()}) {statement}" if self.packing.ragged else statement
 
     def _lanes(self) -> str:
-        return f"smaller(LANES, {self.arguments.number('length', None, self.kernel.shape[0])} - i0)"
+        length = self.arguments.number("length", None, self.kernel.shape[-1])
+        return f"smaller(LANES, {length} - i{len(self.kernel.shape) - 1})"
 
     def _expression(self, number: int) -> str:
         x = self.code[number]
