@@ -102,6 +102,8 @@ def test_every_function_matches_numpy(device, dtype):
     if a.dtype.kind in "iu":
         calls["pow"] = [(x, y & 127), (a, b & 127)]
         calls["reciprocal"] = [(x | 1,), (a | 1,)]
+    if a.dtype.kind == "b":
+        del calls["positive"]  # Versions of NumPy differ.
     results, wanted = {}, {}
     for name, (ours, theirs) in calls.items():
         try:
@@ -130,6 +132,7 @@ def test_complex_special_cases_are_c99s(device, dtype):
     wanted = {name: getattr(np, name)(z) for name in [*sorted(names), "abs"]}
     wanted["expm1"], wanted["log1p"] = np.exp(z) - 1, np.log(z + 1)
     wanted["log1p"].imag = np.arctan2(z.imag, z.real + 1)
+    wanted["acosh"].imag[(z.real == 0) & np.isnan(z.imag)] = np.pi / 2
     wanted["sign"] = np.where(np.isnan(z), complex(NAN, NAN), np.sign(z))
     open_sign = ~np.isfinite(z)  # The standard leaves many signs open here.
     for name, want in wanted.items():

@@ -149,7 +149,7 @@ def test_einsum_takes_numpys_other_arguments(device):
     [
         (lambda x: x @ x, r"matmul: shapes \(2, 3\) and \(2, 3\) do not align"),
         (lambda x: x @ x[0, 0], "matmul: .* scalar"),
-        (lambda x: xp.ones((2, 1, 2)) @ xp.ones((3, 2, 1)), "matmul: .* do not broadcast"),
+        (lambda x: xp.ones((2, 1, 2)) @ xp.ones((3, 2, 1)), "matmul: .* not be broadcast"),
         (lambda x: x[0].mT, "matrix_transpose"),
         (lambda x: xp.vecdot(x, x[:, :1]), "vecdot: .* differ"),
         (lambda x: xp.tensordot(x, x, axes=1), "tensordot: .* do not match"),

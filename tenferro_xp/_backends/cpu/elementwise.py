@@ -13,6 +13,13 @@ from tenferro_xp._core.catalog import elementwise as ops
 from tenferro_xp._core.op import Op
 
 
+def _acosh(x: HostArray) -> Any:
+    result = np.asarray(np.acosh(x))
+    if x.dtype.kind == "c":  # Some builds of NumPy give NaN here.
+        result.imag[(x.real == 0) & np.isnan(x.imag)] = np.pi / 2
+    return result
+
+
 def _expm1(x: HostArray) -> Any:
     result = np.asarray(np.expm1(x))
     if x.dtype.kind == "c":
@@ -86,7 +93,7 @@ _UFUNCS = (
     *(ops.POSITIVE, ops.NEGATIVE, ops.ABS, ops.CONJ, ops.COPYSIGN, ops.SIGNBIT),
     *(ops.SQUARE, ops.SQRT, ops.HYPOT, ops.EXP, ops.LOG, ops.LOG2, ops.LOG10, ops.LOGADDEXP),
     *(ops.SIN, ops.COS, ops.TAN, ops.ASIN, ops.ACOS, ops.ATAN, ops.ATAN2),
-    *(ops.SINH, ops.COSH, ops.ASINH, ops.ACOSH, ops.ATANH),
+    *(ops.SINH, ops.COSH, ops.ASINH, ops.ATANH),
     *(ops.CEIL, ops.FLOOR, ops.TRUNC, ops.ISFINITE, ops.ISINF, ops.ISNAN),
     *(*ops.COMPARISONS, ops.MAXIMUM, ops.MINIMUM),
     *(ops.BITWISE_AND, ops.BITWISE_OR, ops.BITWISE_XOR, ops.BITWISE_INVERT),
@@ -100,6 +107,7 @@ TWINS: dict[Op, Callable[..., Any]] = {
     ops.COPY: np.array,
     ops.WHERE: np.where,
     ops.CLIP: np.clip,
+    ops.ACOSH: _acosh,
     ops.EXPM1: _expm1,
     ops.FLOOR_DIVIDE: _floor_divide,
     ops.IMAG_PART: lambda x: np.array(x.imag),

@@ -59,6 +59,8 @@ def _gather(form: Form, buffer: HostBuffer, *indices: HostArray) -> Any:
 
 def _write(form: Form, buffer: HostBuffer, value: HostArray, *indices: HostArray) -> None:
     array, index = _selection(form, buffer, indices)
+    # NumPy 2.1 would read an index that it has already overwritten.
+    index = tuple([np.array(x) if np.may_share_memory(x, array) else x for x in index])
     array[index] = convert(value, array.dtype)
 
 
