@@ -207,6 +207,28 @@ def indexing(g):
     _write(g, x, target, g.value(target).shape, g.chance(0.7))
 
 
+@weight(1.5)
+def reuse(g):
+    """Select by one index or mask several times, and now and then change it or view it anew."""
+    x = _writable(g)
+    if g.in_loop or not x.ndim or not x.size:
+        return
+    n = x.shape[0]
+    distinct = f"xp.argsort(array{g.sample((n,), 'float64')}, axis=0, descending=False)"
+    key = g.choice(
+        [lambda: g.mask(x.shape), lambda: g.indices(n, (n,)), lambda: g.bind(distinct)]
+    )()
+    for _ in range(g.rng.randint(3, 6)):
+        if g.chance(0.2) and key.source.isalnum():
+            g.emit(f"{key}[0] = {key}[-1]", key.source)
+        views = [f"{key}[::-1]", f"xp.broadcast_to({key}[:1], {key.shape})"]
+        target = f"{x}[{g.choice(views) if g.chance(0.25) else key}]"
+        if g.chance(0.4):
+            g.emit(f"read({target})")
+        else:
+            _write(g, x, target, g.value(target).shape, g.chance(0.7))
+
+
 @weight(7)
 def joining(g):
     x = g.operand(ndim=1)
