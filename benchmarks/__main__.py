@@ -37,6 +37,13 @@ def parser() -> argparse.ArgumentParser:
         timeout = 20 if name == "sweep" else 60
         add("--timeout", type=float, default=timeout, help="seconds for one case in one library")
         add("--cores", type=int, default=os.cpu_count(), help="processes that compile at once")
+    add = commands.add_parser("beyond_memory", help="Dask on more than a GPU holds").add_argument
+    add("--gigabytes", type=float, default=200)
+    add("--chunk-gigabytes", type=float, default=2)
+    add("--repeats", type=int, default=3)
+    backends = ["tenferro_xp", "cupy"]
+    add("--libraries", dest="backends", nargs="+", choices=backends, default=backends)
+    add("--json", dest="path", type=Path, metavar="FILE", help="write the figures here")
     add = commands.add_parser("publish", help="a table and a chart of `programs`").add_argument
     add("json", type=Path)
     add("--chart", type=Path, metavar="FILE", help="write the SVG chart here")
@@ -49,6 +56,8 @@ def main() -> int:
         publish.main(options["json"], options["chart"])
         return 0
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    if options["suite"] == "beyond_memory":
+        return importlib.import_module(f"benchmarks.{options.pop('suite')}").main(**options)
     options["device"] = options["device"] or ("cpu" if options["smoke"] else "cuda")
     setup = Setup(*(options.pop(name) for name in Setup._fields))
     session = Session(setup, **options)

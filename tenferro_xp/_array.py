@@ -33,10 +33,14 @@ def _is_foreign(other: object) -> bool:
     return not isinstance(other, Array) and not isinstance(other, _api.arguments.HOST_DATA)
 
 
-def _decline(error: TypeError, other: object) -> Any:
+def _give_way(name: str, *operands: object) -> Any:
+    return _interop.dask_hooks.give_way(map(type, operands), lambda: getattr(np, name)(*operands))
+
+
+def _decline(error: TypeError, name: str, a: object, b: object) -> Any:
     """Operands are looked at only after a failure, so that a good call pays for no check."""
-    if _is_foreign(other):
-        return NotImplemented
+    if _is_foreign(a) or _is_foreign(b):
+        return _give_way(name, a, b)
     raise error
 
 
@@ -47,19 +51,19 @@ def _operators(op: Op) -> tuple[Operator, Operator, Operator]:
         try:
             return _api.primitives.binary(op, self, other)
         except TypeError as error:
-            return _decline(error, other)
+            return _decline(error, op.name, self, other)
 
     def reflected(self: Array, other: Any, /) -> Any:
         try:
             return _api.primitives.binary(op, other, self)
         except TypeError as error:
-            return _decline(error, other)
+            return _decline(error, op.name, other, self)
 
     def in_place(self: Array, other: Any, /) -> Any:
         try:
             _api.writes.update(op, self, other)
         except TypeError as error:
-            return _decline(error, other)
+            return _decline(error, op.name, self, other)
         return self
 
     plain.__doc__ = f"Return ``{op.name}(self, other)``."
@@ -75,10 +79,10 @@ def _composite(name: str, function: Callable[[Any, Any], Array]) -> tuple[Operat
         try:
             return function(self, other)
         except TypeError as error:
-            return _decline(error, other)
+            return _decline(error, name, self, other)
 
     def reflected(self: Array, other: Any, /) -> Any:
-        return NotImplemented if _is_foreign(other) else function(other, self)
+        return _give_way(name, other, self) if _is_foreign(other) else function(other, self)
 
     plain.__doc__ = f"Return ``{name}(self, other)``."
     reflected.__doc__ = f"Return ``{name}(other, self)``."
@@ -164,10 +168,20 @@ class Array:
         """A view of the real parts."""
         return _api.elementwise.real(self)
 
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
     @property
     def imag(self) -> Array:
         """A view of the imaginary parts."""
         return _api.elementwise.imag(self)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"imag: an array of dtype {self.dtype} has no imaginary part to set")
+        self.imag[...] = value
 
     # Operators
 
@@ -230,6 +244,9 @@ class Array:
     def __setitem__(self, key: Any, value: Any, /) -> None:
         _api.indexing.setitem(self, key, value)
 
+    def __delitem__(self, key: Any, /) -> None:
+        raise ValueError("del: an array cannot lose elements; index the ones to keep")
+
     def __len__(self) -> int:
         if not self._layout.shape:
             raise TypeError("a 0-d array has no len() and cannot be iterated over")
@@ -262,6 +279,10 @@ class Array:
 
     def __index__(self, /) -> int:
         return operator.index(self._scalar("index", "iu"))
+
+    def __round__(self, ndigits: int | None = None, /) -> Any:
+        """A 0-d array stands where NumPy has a scalar, so ``round(x.mean(), 2)`` must work."""
+        return round(self._scalar("round", "biuf"), ndigits)
 
     def _scalar(self, name: str, kinds: str) -> Any:
         layout = self._layout

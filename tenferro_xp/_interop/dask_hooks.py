@@ -5,7 +5,7 @@
 
 import importlib
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ MAX_HOST_HASH = 1 << 16
 # More than any worker's memory limit.
 UNSTORABLE = 1 << 60
 
+_BACKEND = "tenferro_xp._interop.dask_backend"
 _CONTAINERS = {list, tuple, dict}
 
 
@@ -37,7 +38,19 @@ def register() -> None:
     """Register with all of Dask that is in use, also if our entry points are not installed."""
     install(importlib.import_module("dask.sizeof").sizeof)
     if "dask.array" in sys.modules:
-        importlib.import_module("tenferro_xp._interop.dask_backend")
+        importlib.import_module(_BACKEND)
+
+
+def give_way(types: Iterable[type], again: Callable[[], Any]) -> Any:
+    """Return `NotImplemented`, unless a Dask array has just declined for not knowing our type.
+
+    Dask has no entry point for types of chunk, so this can be the first that we hear of it.
+    """
+    dask_array = getattr(sys.modules.get("dask.array"), "Array", None)
+    if _BACKEND in sys.modules or dask_array not in set(types):
+        return NotImplemented
+    register()
+    return again()
 
 
 def token(x: Array) -> Hashable:

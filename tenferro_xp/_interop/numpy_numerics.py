@@ -104,8 +104,8 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = F
         if axis is None or isinstance(axis, tuple) or weights.shape != (a.shape[axis],):
             raise unsupported(f"numpy.average of shape {a.shape} with weights {weights.shape}")
         weights = weights[(..., *[None] * (a.ndim - 1 - axis % a.ndim))]
-    if a.dtype.kind in "biu":
-        a = xp.astype(a, xp.float64)
+    dtype = xp.result_type(a, weights, xp.float64 if a.dtype.kind in "biu" else a)
+    a, weights = xp.astype(a, dtype, copy=False), xp.astype(weights, dtype, copy=False)
     total = xp.sum(weights, axis=axis if weights.ndim == a.ndim else None, keepdims=True)
     if not xp.all(total):
         raise ZeroDivisionError("average: the weights sum to zero")
@@ -185,6 +185,9 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.linalg.svd: svd,
     np.nan_to_num: nan_to_num,
     np.outer: outer,
+    np.percentile: lambda a, q, *args, **options: np.quantile(
+        a, q / 100 if type(q) in (int, float) else np.true_divide(q, 100), *args, **options
+    ),
     np.polyval: polyval,
     np.ptp: lambda a, axis=None, *, keepdims=False: (
         xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims)

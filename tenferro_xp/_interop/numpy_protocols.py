@@ -10,7 +10,7 @@ from tenferro_xp._api.interchange import pointer
 from tenferro_xp._array import Array
 from tenferro_xp._backends import resolve
 from tenferro_xp._core.backend import HostArray
-from tenferro_xp._interop import numpy_functions, numpy_ufuncs
+from tenferro_xp._interop import dask_hooks, numpy_functions, numpy_ufuncs
 
 
 def to_numpy(x: Array, dtype: Any, copy: bool | None) -> HostArray:
@@ -39,12 +39,12 @@ def to_numpy(x: Array, dtype: Any, copy: bool | None) -> HostArray:
 
 def array_function(func: Any, types: Collection[type], args: Any, kwargs: dict[str, Any]) -> Any:
     if not all(issubclass(kind, Array | np.ndarray) for kind in types):
-        return NotImplemented
+        return dask_hooks.give_way(types, lambda: func(*args, **kwargs))
     return numpy_functions.call(func, args, kwargs)
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
     for x in (*inputs, *kwargs.get("out", ())):
         if not isinstance(x, Array | np.ndarray) and hasattr(type(x), "__array_ufunc__"):
-            return NotImplemented
+            return dask_hooks.give_way([type(x)], lambda: getattr(ufunc, method)(*inputs, **kwargs))
     return numpy_ufuncs.call(ufunc, method, inputs, kwargs)
