@@ -198,6 +198,15 @@ def test_input_that_is_not_finite(device, shape, value):
         assert not np.isfinite(np.asarray(result)).all()
 
 
+def test_nan_in_one_matrix_does_not_excuse_another_that_is_singular(device):
+    a = np.stack([np.eye(9), np.full((9, 9), np.nan), np.zeros((9, 9))])
+    a[1, :, 0] = 0
+    inverses = np.asarray(la.inv(xp.asarray(a[:2])))
+    assert (inverses[0] == np.eye(9)).all() and np.isnan(inverses[1]).all()
+    with pytest.raises(la.LinAlgError, match="singular"):
+        la.inv(xp.asarray(a))
+
+
 @pytest.mark.real_gpu
 def test_stack_of_more_than_65535_matrices(gpu):
     a = noise((66_000, 17, 17), "float32") + 17 * np.eye(17, dtype="float32")

@@ -1,5 +1,6 @@
 """Factorizations of stacks of matrices, and what is computed from them."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -11,12 +12,12 @@ from tenferro_xp._api.creation import eye
 from tenferro_xp._api.host import read_scalar
 from tenferro_xp._api.linear_algebra import conjugated, matmul, matrix_transpose
 from tenferro_xp._api.manipulation import broadcast_to, expand_dims, moveaxis, narrow, reshape
-from tenferro_xp._api.primitives import apply, copy, fill, packed, routine, routine_now
+from tenferro_xp._api.primitives import apply, copy, fill, packed, routine, routine_now, unary
 from tenferro_xp._api.reduction import reduce
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog import linalg as ops
-from tenferro_xp._core.catalog.elementwise import WHERE
-from tenferro_xp._core.catalog.reductions import SUM
+from tenferro_xp._core.catalog.elementwise import ISNAN, WHERE
+from tenferro_xp._core.catalog.reductions import ANY, SUM
 from tenferro_xp._core.dtypes import FLOAT16, FLOAT64, INT32, DType, promote, to_complex, to_real
 from tenferro_xp._core.layout import Layout, Shape, broadcast_shapes, memoize
 from tenferro_xp._core.op import Op
@@ -81,9 +82,16 @@ def _factor(op: Op, operands: Sequence[Array], *results: tuple[Shape, DType]) ->
     if op not in _FAILURES:
         return routine_now(op, operands, results)
     *arrays, failed = routine_now(op, operands, (*results, ((), INT32)))
-    if read_scalar(failed):
-        raise LinAlgError(f"{op.name}: {_FAILURES[op]}")
-    return arrays
+    if not read_scalar(failed):
+        return arrays
+    if op in (ops.INV, ops.SOLVE):
+        # cuSOLVER may turn a column of NaN into a zero pivot. In NumPy, such a result is NaN.
+        a, *others = operands
+        has_nan = reduce(ANY, unary(ISNAN, a), (-2, -1), True)
+        if read_scalar(reduce(ANY, has_nan, None, False)):
+            finite = packed(apply(WHERE, has_nan, identities(a.shape, a.dtype, a), a))
+            return [apply(WHERE, has_nan, math.nan, _factor(op, (finite, *others), *results)[0])]
+    raise LinAlgError(f"{op.name}: {_FAILURES[op]}")
 
 
 def identities(shape: Shape, dtype: DType, like: Array) -> Array:
