@@ -49,7 +49,7 @@ def test_scipy_and_sklearn(gpu):
         "scipy.special.logsumexp(x, axis=1)",
         "scipy.special.ndtr(x)",
         "scipy.fft.rfft(x, axis=0)",
-        "scipy.integrate.simpson(x, axis=0)",
+        "scipy.integrate.trapezoid(x, axis=0)",
         "scipy.spatial.transform.Rotation.from_quat(x).as_matrix()",
     ],
 )
