@@ -34,7 +34,9 @@ def test_signature_is_the_standards(name):
 
 
 def test_import_starts_nothing():
-    code = "import sys; before = {*sys.modules}; import tenferro_xp; print(*{*sys.modules} - before)"
+    code = (
+        "import sys; before = {*sys.modules}; import tenferro_xp; print(*{*sys.modules} - before)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = ("cupy", "cuda", "scipy", "tenferro_xp._backends.cuda")
     assert "tenferro_xp" in loaded

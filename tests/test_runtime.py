@@ -123,7 +123,7 @@ def run_script(body, setup=None, **environment):
 def test_importing_starts_nothing():
     body = """
 from tenferro_xp import cuda
-print([x for x in sys.modules if x.startswith(("cupy", "cuda.bindings")) or x.endswith("cuda.driver")])
+print([x for x in sys.modules if x.startswith(("cupy", "cuda.b")) or x.endswith("cuda.driver")])
 """
     assert run_script(body, setup="") == ["[]"]
 

@@ -125,7 +125,7 @@ def binary(op: Op, x1: Any, x2: Any) -> Array:
 
 
 def _remember(op: Op, first: Any, second: Any) -> tuple[Form, Layout]:
-    """Put a rule where three look-ups find it, in a third of the time that a memoized call takes."""
+    """Put a rule where three look-ups find it, in a third of the time of a memoized call."""
     found = _elementwise(op, *[_WEAK_KINDS.get(x, x) for x in (first, second) if x])
     if next(_remembered) % MAX_REMEMBERED == 0:
         _forms.clear()
@@ -311,7 +311,7 @@ def routine(op: Op, operands: Sequence[Array], shape: Shape, dtype: DType, *para
 def routine_now(
     op: Op, operands: Sequence[Array], results: Sequence[tuple[Shape, DType]], *params: Any
 ) -> list[Array]:
-    """Launch a routine at once. It has a contiguous result for each (shape, dtype), and may raise."""
+    """Launch a routine at once. It has a contiguous result for each (shape, dtype)."""
     form = _routine_form(op, tuple([x._layout for x in operands]), tuple(results), params)
     storages = run_now(form, [x._storage.node for x in operands])
     return list(map(wrap, storages, form.results))

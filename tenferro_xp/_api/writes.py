@@ -14,6 +14,8 @@ from tenferro_xp._core.layout import Layout, Shape, memoize_exact
 from tenferro_xp._core.op import Op
 from tenferro_xp._graph import rules, writes
 
+_SELF_TYPED = (float, int, complex, np.ndarray, np.generic)
+
 
 def assign(target: Array, value: Any) -> None:
     """Do ``target[...] = value``."""
@@ -67,14 +69,14 @@ def as_input(op: Op, value: Scalar, dtype: DType) -> Scalar:
 
 def as_value(target: Array, value: Any) -> Array | Scalar:
     """Return what is assigned to ``target`` as an array or a Python scalar."""
-    if value.__class__ in SCALAR_DEFAULTS or isinstance(value, Array):
-        return value  # type: ignore[no-any-return]
-    if not isinstance(value, np.ndarray | np.generic | None):
-        from tenferro_xp._api.conversion import asarray
+    if isinstance(value, Array):
+        return value
+    if isinstance(value, _SELF_TYPED):
+        return as_operands("setitem", [target, value])[1]
+    from tenferro_xp._api.conversion import asarray
 
-        # The numbers of a sequence are converted as single ones would be.
-        return asarray(value, dtype=target.dtype, device=target.device)
-    return as_operands("setitem", [target, value])[1]
+    # The numbers of a sequence are converted as single ones would be.
+    return asarray(value, dtype=target.dtype, device=target.device)
 
 
 def check_writable(name: str, target: Layout) -> None:

@@ -34,7 +34,7 @@ class Form:
         self.op = op
         # How each operand is read; None for a scalar.
         self.operands = operands
-        # What each operand is cast to, then what the op yields, which is cast to the result's dtype.
+        # What each operand is cast to, then what the op yields before its cast to the result.
         self.dtypes = dtypes
         self.takes_floats = bool(dtypes) and dtypes[0] in (FLOAT32, FLOAT64)
         # Always contiguous. Only a routine that runs at its call has more than one.

@@ -7,6 +7,8 @@ from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.layout import Shape
 from tenferro_xp._core.op import Family, Op
 
+SMALL = 1 << 16  # Up to this many elements, a kernel's time is that of its launch.
+
 # Besides these, an instruction is an elementwise op, a reduction, or a WRITE of (value, distance)
 # to `slot` at `at + distance`. A cast is a COPY to another dtype.
 SCALAR = Op("scalar", family=Family.INDEXING)  # The scalar in `slot`.

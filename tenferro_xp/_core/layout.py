@@ -181,7 +181,7 @@ def reach(shape: Shape, strides: Sequence[int], offset: int) -> tuple[int, int]:
 
 
 def memory_order(*layouts: Layout) -> list[int]:
-    """Return the axes from slowest to fastest as NumPy's order "K" does: C order unless all agree."""
+    """Return the axes from slowest to fastest as NumPy's order "K": C order unless all agree."""
     order: list[int] = []
     for axis in reversed(range(layouts[0].ndim)):
         place = 0

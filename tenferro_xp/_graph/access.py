@@ -70,7 +70,7 @@ def into_piece(access: Access, shape: Shape, start: Shape, piece: Layout) -> Acc
 
 
 def align(accesses: Sequence[Access]) -> list[Access] | None:
-    """Restate accesses with the same strides, if they differ only where a box is one point thick."""
+    """Restate accesses with the same strides, if they differ only where a box is one thick."""
     strides = []
     for axis in range(len(accesses[0].box)):
         steps = {x.strides[axis] for x in accesses if x.box[axis][1] - x.box[axis][0] > 1}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tenferro_xp._core.catalog.indexing import WRITES
 from tenferro_xp._core.catalog.reductions import STEPS
 from tenferro_xp._core.form import Form
-from tenferro_xp._core.kernel import Rows
+from tenferro_xp._core.kernel import SMALL, Rows
 from tenferro_xp._core.layout import Layout, memoize
 from tenferro_xp._core.op import Family
 from tenferro_xp._graph.access import Access
@@ -22,8 +22,6 @@ BYTE, LAUNCH, LOAD = 10, 80_000_000, 4
 HIDDEN = 2
 # Copies of one expression within a kernel may come to this many operations: compiling takes time.
 MAX_REPEATED_OPS = 48
-# Up to this many elements, a kernel's time is that of its launch.
-SMALL = 1 << 16
 # A thread handles an axis this short by itself, and computes what is constant along it once.
 TINY_AXIS = 4
 # A held value that was computed and not kept is stored the next time. Reading a part counts as 1.
@@ -112,7 +110,7 @@ class Costs:
         return cones
 
     def why_store(self, slot: int, reads: Collection[tuple[int, Access]]) -> str | None:
-        """Return a reason to store a node that each (kernel root, access) reads, if there is one."""
+        """Return any reason to store a node that each (root, access) reads."""
         result, cone = self.graph.forms[slot].result, self.near[slot]
         if cone.is_free:
             return None

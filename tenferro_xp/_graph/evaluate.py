@@ -83,7 +83,7 @@ def evaluate_together(nodes: Iterable[Node]) -> None:
 
 
 def note_allocation(nbytes: int) -> None:
-    """Call before allocating outside a plan, so that memory which only pending work holds can go."""
+    """Call before allocating outside a plan, so that what only pending work holds can go."""
     global _allocated
     _allocated += nbytes
     if _allocated > REVIEW_BYTES:

@@ -6,7 +6,8 @@ import math
 from collections import Counter, defaultdict
 
 from tenferro_xp._core.catalog.indexing import WRITES
-from tenferro_xp._graph.costs import SHARED, SMALL, is_routine
+from tenferro_xp._core.kernel import SMALL
+from tenferro_xp._graph.costs import SHARED, is_routine
 from tenferro_xp._graph.inline import MAX_OPS, MAX_PENDING_BYTES, MAX_WORDS, Root
 from tenferro_xp._graph.space import Space
 from tenferro_xp._graph.trace import Graph

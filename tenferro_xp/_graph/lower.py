@@ -55,7 +55,8 @@ class Lowering:
         self._farthest = 0  # The largest distance that an index array can add.
 
     def kernel(self, roots: Sequence[Root], outputs: Collection[int]) -> Kernel:
-        for self._root in roots:  # noqa: B020
+        for root in roots:
+            self._root = root
             self._values: dict[Term, int] = {}
             for term in reversed(self._root.terms):
                 self._values[term] = (

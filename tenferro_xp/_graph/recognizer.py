@@ -14,7 +14,7 @@ Recognizer: TypeAlias = Callable[[list[Node]], tuple[list[Node], list[Any]] | No
 
 
 def make_recognizer(graph: Graph, shifts: dict[int, int], merges: bool) -> Recognizer:
-    """``graph`` is as it was traced. If its plan ``merges`` nodes, equal scalars must stay equal."""
+    """``graph`` is as traced. If its plan ``merges`` nodes, equal scalars must stay equal."""
     names = [f"x{slot}" for slot in range(graph.size + len(graph.equal_scalar))]
     lines = [
         f"if len(targets) != {graph.targets}: return",

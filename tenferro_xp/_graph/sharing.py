@@ -44,7 +44,7 @@ def make_exclusive(storage: Storage) -> None:
 
 
 def share(storage: Storage) -> object:
-    """Fix a storage's buffer in place for another library, until the token is given to `release`."""
+    """Fix a storage's buffer in place for another library, until `release` gets the token."""
     token = object()
     with lock:
         make_exclusive(storage)

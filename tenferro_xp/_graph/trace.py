@@ -97,7 +97,7 @@ class Graph:
         return [(source, layout) for source, layout in pairs if layout is not None]
 
     def ancestors(self, slots: Iterable[int], stop: Iterable[int] = ()) -> set[int]:
-        """Return ``slots`` and the nodes beneath them, without looking beneath those in ``stop``."""
+        """Return ``slots`` and the nodes beneath them, but not beneath those in ``stop``."""
         found, ends = set(slots), set(stop)
         stack = list(found - ends)
         while stack:
@@ -165,7 +165,7 @@ class Graph:
         return {slot: at - at % ALIGNMENT for slot, at in starts.items() if at >= ALIGNMENT}
 
     def essence(self, shifts: dict[int, int]) -> Key:
-        """Return what a plan depends on: no reference counts, and offsets only within ``shifts``."""
+        """Return what a plan depends on: no reference counts, and offsets only past ``shifts``."""
         parts: list[Any] = [self.targets, *self.inputs, *self.held]
         for slot, form in enumerate(self.forms):
             if form.op is not BUFFER:

@@ -11,10 +11,10 @@ from tenferro_xp._core.catalog.elementwise import COPY
 from tenferro_xp._core.catalog.indexing import OVERLAY, WRITE
 from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.form import Form, make_form
+from tenferro_xp._core.kernel import SMALL
 from tenferro_xp._core.layout import Layout, contiguous, memoize
 from tenferro_xp._core.op import Op
 from tenferro_xp._graph.access import unravel
-from tenferro_xp._graph.costs import SMALL
 from tenferro_xp._graph.evaluate import evaluate
 from tenferro_xp._graph.node import IMMEDIATE, Node, Storage, lock, pending_node
 from tenferro_xp._graph.plan import call

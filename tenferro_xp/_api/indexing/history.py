@@ -58,7 +58,7 @@ def learn_repeats(index: Array, winners: Array, numbers: Array) -> None:
     bounds = known_bounds(index)
     if type(bounds) is tuple and bounds[0] >= 0 and fills_storage(index):
         index._storage.bounds = _UsedOnce(bounds)
-    elif bounds and isinstance(bounds, _UsedOnce) and fills_storage(index):
-        is_distinct = bool(_api.utility.all(winners == numbers))
+    elif isinstance(bounds, _UsedOnce) and fills_storage(index):
+        learned = (DistinctBounds if _api.utility.all(winners == numbers) else _Repeating)(bounds)
         if index._storage.bounds is bounds:
-            index._storage.bounds = DistinctBounds(bounds) if is_distinct else _Repeating(bounds)
+            index._storage.bounds = learned

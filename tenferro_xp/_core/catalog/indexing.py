@@ -13,7 +13,7 @@ ARANGE = Op("arange", arity=2, family=Family.INDEXING)
 OVERLAY = Op("overlay", family=Family.INDEXING)
 
 # (source, *indices), all with the result's shape; params: for each index, an (extent, stride).
-# An index i, in range and perhaps negative, moves the element that is read by (i % extent) * stride.
+# An index i, in range and perhaps negative, moves the element read by (i % extent) * stride.
 GATHER = Op("gather", family=Family.INDEXING)
 
 # (destination, value, *indices), of one shape; indices and params as for GATHER, perhaps none.

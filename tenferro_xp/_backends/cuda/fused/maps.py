@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from tenferro_xp._backends.cuda import tiles
 from tenferro_xp._backends.cuda.descriptors.descriptor import c_type
-from tenferro_xp._backends.cuda.fused.order import SMALL, power_of_two
+from tenferro_xp._backends.cuda.fused.order import power_of_two
 from tenferro_xp._backends.cuda.fused.packing import PACK_BYTES, WARP, Packing
 from tenferro_xp._backends.cuda.fused.writer import (
     SINKS,
@@ -17,13 +17,13 @@ from tenferro_xp._backends.cuda.fused.writer import (
     loaded_registers,
     work,
 )
-from tenferro_xp._core.kernel import GUARD, LOAD, Kernel
+from tenferro_xp._core.kernel import GUARD, LOAD, SMALL, Kernel
 
 THREADS = 256
 BYTES_IN_FLIGHT = 32  # For each thread: about what hides the latency of memory.
 MAX_LOADED_REGISTERS = 48  # Beyond this, too few threads fit on a multiprocessor.
 MAX_PACKS, MAX_SPREAD = 4, 8
-# Of machine instructions in a kernel, past which copies of the body cost more to compile than they gain.
+# Past this many machine instructions, copies of the body cost more to compile than they gain.
 MAX_UNROLLED_WORK = 600
 MAX_JOINED = 9
 TILE = 1024

@@ -3,9 +3,8 @@
 import math
 from typing import NamedTuple
 
-from tenferro_xp._core.kernel import Rows
+from tenferro_xp._core.kernel import SMALL, Rows
 
-SMALL = 1 << 16  # Elements, up to which a kernel's time is that of its launch.
 MAX_TEAM = 1024
 MAX_RESIDENT_ROW = 16_384  # One block keeps a row this long in registers.
 BLOCK = 256

@@ -146,20 +146,10 @@ class Writer:
                 tests.append(f"lane < {self._lanes()}")
             read = f"*{self._address(number)}"
             return f"{' && '.join(tests)} ? {read} : {c_type(x.dtype)}()" if tests else read
-        if (
-            x.op is GUARD
-            and x.at
-            and self.packing.spans_axis
-            and self.packing.varies[number]
-            and not any(x.at.strides[:-1])
-            and x.at.strides[-1] == 1
-        ):
-            return f"lane >= {-x.at.offset} && lane < {x.extent - x.at.offset}"  # The compiler decides.
-        if x.op is GUARD or x.op is POSITION:
-            at = f"{self._offset(number)} + {self._steps(number)}"
-            if x.op is POSITION:
-                return at
-            return f"within({at}, {self.arguments.number('width', number, x.extent)})"
+        if x.op is GUARD:
+            return self._guard(number)
+        if x.op is POSITION:
+            return f"{self._offset(number)} + {self._steps(number)}"
         if x.op is WRAP:
             return f"wrap({', '.join(args)})"
         if x.op.family in (Family.REDUCTION, Family.SCAN):
@@ -167,6 +157,14 @@ class Writer:
         text, headers = expression(x.op, [self.code[k].dtype for k in x.args], x.dtype, args)
         self.headers |= headers
         return text
+
+    def _guard(self, number: int) -> str:
+        _, _, _, at, _, extent = self.code[number]
+        is_lane = at and at.strides[-1] == 1 and not any(at.strides[:-1])
+        if at and is_lane and self.packing.spans_axis and self.packing.varies[number]:
+            return f"lane >= {-at.offset} && lane < {extent - at.offset}"  # The compiler decides.
+        width = self.arguments.number("width", number, extent)
+        return f"within({self._offset(number)} + {self._steps(number)}, {width})"
 
     def _whole_pack(self, number: int) -> str:
         x, address = self.code[number], self._address(number)
