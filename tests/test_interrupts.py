@@ -109,7 +109,10 @@ class Interrupter:
             events.INSTRUCTION: lambda code, at: (
                 self._point(code, at) if at in loop_heads(code) else monitoring.DISABLE
             ),
-            events.C_RETURN: lambda code, at, *_: self._point(code, at),
+            # CPython 3.14 itself fails to guard the gap between `__enter__` and the block.
+            events.C_RETURN: lambda code, at, called, _: (
+                getattr(called, "__name__", "") != "__enter__" and self._point(code, at)
+            ),
             events.PY_RETURN: lambda code, at, _: (
                 code.co_filename.startswith(TESTS)
                 and code.co_name != "__del__"
