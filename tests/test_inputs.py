@@ -106,3 +106,50 @@ def test_devices_do_not_mix_in_a_list_or_as_a_count(gpu):
             call()
     assert xp.asarray([here, there], device="cpu").tolist() == [[1], [1]]
     assert xp.asarray([[[2]], [there]]).device == there.device
+
+
+def test_the_parts_of_a_complex_array_can_be_set():
+    z = put([1 + 2j, 3j])
+    z.real += 1
+    z.imag = [7, 8]
+    same(z, np.array([2 + 7j, 1 + 8j]))
+    with pytest.raises(TypeError, match="no imaginary part"):
+        xp.ones(2).imag = 1
+
+
+def test_pythons_round_and_del():
+    x = put([1.0, 2.0, 2.0])
+    assert (round(xp.mean(x), 2), round(xp.mean(x))) == (1.67, 2)
+    with pytest.raises(TypeError, match="0-d"):
+        round(x)
+    with pytest.raises(ValueError, match=r"^del: "):
+        del x[0]
+
+
+def write_through_ravel(x):
+    x[:, ::2].ravel()[0] = 9
+    x.ravel()[1] = 8
+    return x
+
+
+def copy_where(x):
+    big = x.astype("int64") + 2**60
+    np.copyto(big, x, casting="unsafe", where=x > 5)
+    return big
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        write_through_ravel,
+        copy_where,
+        lambda x: x.reshape(np.array([4, 3]), order="F"),
+        lambda x: x.take([]),
+        lambda x: x.take([[1], [0]], 1),
+        lambda x: np.percentile(x, 50),
+        lambda x: np.average(x, 1, np.int8([1, 1, 2, 4])),
+    ],
+)
+def test_numpys_calls_keep_its_aliasing_and_dtypes(call):
+    a = np.arange(12, dtype="float32").reshape(3, 4)
+    same(call(put(a)), call(a))

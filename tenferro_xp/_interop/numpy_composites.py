@@ -69,15 +69,6 @@ def split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     return parts
 
 
-def take(a: Array, indices: Any, axis: int | None = None) -> Array:
-    a, indices = as_arrays("take", (a, indices))
-    if axis is None:
-        a, axis = flat(a), 0
-    axis = as_axis("take", axis, a.ndim)
-    taken = xp.take(a, flat(indices), axis=axis)
-    return xp.reshape(taken, (*a.shape[:axis], *indices.shape, *a.shape[axis + 1 :]))
-
-
 def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     return xp.linalg.diagonal(xp.moveaxis(a, (axis1, axis2), (-2, -1)), offset=offset)
 
@@ -149,7 +140,9 @@ def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) ->
     operand = as_operands("copyto", (dst, src))[1]
     given = operand.dtype if isinstance(operand, Array) else xp.result_type(dst, operand)
     check_cast("copyto", given, dst.dtype, casting)
-    dst[...] = operand if where is True else xp.where(where, operand, dst)
+    if where is not True:  # Promotion could round the elements that stay.
+        operand = xp.where(where, xp.asarray(operand, dtype=dst.dtype, device=dst.device), dst)
+    dst[...] = operand
 
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
@@ -170,7 +163,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.ravel_multi_index: ravel_multi_index,
     np.split: split,
     np.swapaxes: swapaxes,
-    np.take: take,
+    np.take: lambda a, indices, axis=None: xp.take(a, indices, axis=axis),
     np.unique: unique,
     np.unravel_index: unravel_index,
     np.vstack: vstack,

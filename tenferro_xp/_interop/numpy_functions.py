@@ -9,6 +9,7 @@ import numpy as np
 
 import tenferro_xp as xp
 from tenferro_xp._api.arguments import as_ints
+from tenferro_xp._api.primitives import packed
 from tenferro_xp._array import Array
 from tenferro_xp._interop import numpy_composites as composites
 from tenferro_xp._interop import numpy_methods as methods
@@ -230,7 +231,7 @@ _ADAPTERS: dict[Any, Function] = {
     np.concatenate: _joining("concat"),
     np.stack: _joining("stack"),
     np.copy: methods.copy,
-    np.ravel: lambda a, order="C": methods.reshape(a, -1, order),
+    np.ravel: lambda a, order="C": packed(methods.reshape(a, -1, order)),
     np.reshape: methods.reshape,
     np.squeeze: lambda a, axis=None: xp.squeeze(a, axis),
     np.bincount: lambda x, weights=None, minlength=0: xp.bincount(x, weights, minlength),

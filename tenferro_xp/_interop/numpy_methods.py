@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tenferro_xp._api import data_types, host, manipulation, primitives
+from tenferro_xp._api.arguments import as_ints
 from tenferro_xp._array import Array
 from tenferro_xp._backends import Device
 from tenferro_xp._core.dtypes import as_dtype
@@ -93,7 +94,7 @@ def reshape(a: Array, shape: Any, order: str = "C", *, copy: bool | None = None)
     if order != "C":
         order = _settled_order("reshape", a, order)
     if order == "F":
-        backward: Any = shape[::-1] if isinstance(shape, tuple | list) else shape
+        backward = as_ints("reshape", "an extent", shape)[::-1]
         return manipulation.reshape(a.T, backward, copy=copy).T
     if order == "K":
         a = manipulation.permute_dims(a, tuple(memory_order(a._layout)))
