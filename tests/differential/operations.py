@@ -250,7 +250,9 @@ def joining(g):
         f"xp.repeat({x}, 2, axis={g.choice([axis, None])})"
         if g.chance(0.6)
         else f"xp.repeat({x}, array{g.sample((x.shape[axis],), 'int64', (0, 3))}, axis={axis})",
-        f"xp.{g.choice(['tril', 'triu'])}({x}, k={g.scalar('i')})" if x.ndim > 1 else f"+{x}",
+        f"xp.{g.choice(['tril', 'triu'])}({x}, k={g.scalar('i')})"
+        if x.ndim > 1
+        else f"xp.positive({x})",
         f"xp.diff({x}, axis={axis}, n={g.choice([1, 1, 2])})",
     ]
     g.bind(options[form - 5])

@@ -55,6 +55,11 @@ class NumPy:
     def unique_values(self, x):
         return np.unique_counts(x).values
 
+    def positive(self, x):
+        if x.dtype.kind == "b":  # Refused, as it was before NumPy 2.6.
+            raise TypeError
+        return +x
+
     def rsqrt(self, x):
         return 1 / np.sqrt(x)
 
