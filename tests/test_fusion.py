@@ -120,6 +120,19 @@ def test_steps_on_short_vectors_need_no_pass_in_between():
     assert (len(kernels), moved(kernels)) == (1, 2 * 12 * N)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_stacked_state_is_advanced_in_one_pass(axis):
+    def midpoint(xp, state):
+        def slope(state):
+            x, y, z = xp.unstack(state, axis=axis)
+            return xp.stack([y - x, x * (2 - z) - y, x * y - z], axis=axis)
+
+        return state + 0.1 * slope(state + 0.05 * slope(state))
+
+    kernels = run(midpoint, noise(*np.roll([3, N], axis)))
+    assert (len(kernels), moved(kernels)) == (1, 2 * 12 * N)
+
+
 @pytest.mark.parametrize("axis", [0, -1])
 @pytest.mark.parametrize("count", [2, 3, 8])
 def test_stacking_pending_values_is_one_pass(axis, count):

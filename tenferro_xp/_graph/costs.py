@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tenferro_xp._core.catalog.indexing import WRITES
+from tenferro_xp._core.catalog.indexing import OVERLAY, WRITES
 from tenferro_xp._core.catalog.reductions import STEPS
 from tenferro_xp._core.form import Form
 from tenferro_xp._core.kernel import SMALL, Rows
-from tenferro_xp._core.layout import Layout, memoize
+from tenferro_xp._core.layout import Layout, Shape, memoize
 from tenferro_xp._core.op import Family
 from tenferro_xp._graph.access import Access
 from tenferro_xp._graph.trace import Graph
@@ -24,6 +25,8 @@ HIDDEN = 2
 MAX_REPEATED_OPS = 48
 # A thread handles an axis this short by itself, and computes what is constant along it once.
 TINY_AXIS = 4
+# With fewer rows than this, that would only make more kinds of kernel.
+MIN_UNROLLED = 256
 # A held value that was computed and not kept is stored the next time. Reading a part counts as 1.
 WHOLE_PASS = 4
 
@@ -34,7 +37,7 @@ SHARED = "read by several kernels"
 def unrolled_length(form: Form) -> int:
     """Return the length of a reduction that is short enough to be written out, else 0."""
     results = form.result.size
-    if form.op not in STEPS or (layout := form.operands[0]) is None or results < 256:
+    if form.op not in STEPS or (layout := form.operands[0]) is None or results < MIN_UNROLLED:
         return 0
     length = layout.size // results
     return length if length <= (2 * TINY_AXIS if results > SMALL else TINY_AXIS) else 0
@@ -78,15 +81,7 @@ class Costs:
         self.graph = graph
         edges = {(slot, *edge) for slot in graph.pending for edge in graph.arrays(slot)}
         readers = Counter([source for _, source, _ in edges])
-        # Shapes whose short last axis is summed. A thread that computes all of such a row can use
-        # the sum at once, so a chain of steps on, say, 3-vectors needs no pass in between.
-        self.short_rows = {
-            layout.shape
-            for slot in graph.pending
-            if 0 < unrolled_length(form := graph.forms[slot]) <= TINY_AXIS
-            for _, layout in graph.arrays(slot)
-            if form.params[0][-1] and sum(form.params[0]) == 1
-        }
+        self.short_axes = _short_axes(graph)
         # `near` stops at a node with several readers, whose own turn will come; `far` does not.
         self.near = self._cones({slot for slot, count in readers.items() if count > 1})
         self.far = self._cones(()) if sum(graph.held) > graph.targets else self.near
@@ -150,6 +145,33 @@ class Costs:
         recompute = cone.work * result.size // HIDDEN + sum(cone.sources.values()) * BYTE
         passes = recompute / (result.nbytes * BYTE)
         return 0 if passes <= 1.25 else WHOLE_PASS if passes <= 2.25 else None
+
+
+def _short_axes(graph: Graph) -> dict[Shape, int]:
+    """Return shapes with a short axis that is summed, or is stacked and then computed with.
+
+    A thread that computes all along such an axis can go straight on with the parts, so a chain of
+    steps on, say, 3-vectors needs no pass in between.
+    """
+    found = {}
+    for slot in graph.pending:
+        form = graph.forms[slot]
+        for source, layout in graph.arrays(slot):
+            stacked = graph.forms[source]
+            if unrolled_length(form):
+                shape, axes = layout.shape, {k for k, flag in enumerate(form.params[0]) if flag}
+            elif stacked.op is OVERLAY and form.op.family is Family.ELEMENTWISE:
+                shape = stacked.result.shape
+                axes = {k for _, box in stacked.params for k, n in enumerate(box) if n != shape[k]}
+            else:
+                continue
+            if (
+                len(axes) == 1
+                and shape[min(axes)] <= TINY_AXIS
+                and math.prod(shape) >= 2 * MIN_UNROLLED
+            ):
+                found[shape] = min(axes)
+    return found
 
 
 def _evaluations(access: Access) -> int:

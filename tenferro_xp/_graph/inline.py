@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.catalog.elementwise import IMAG_PART, REAL_PART
@@ -52,7 +52,7 @@ class Root:
     reason: str
     shape: Shape = ()
     reduced: tuple[bool, ...] | None = None
-    # Its own terms: one, or one for each place along a last axis that ``shape`` leaves out.
+    # Its own terms: one, or one for each place along a short axis that ``shape`` leaves out.
     tops: list[Term] = field(default_factory=list)
     terms: list[Term] = field(default_factory=list)  # Readers before what they read.
     writes: list[tuple[Shape, Shape, int]] = field(
@@ -145,9 +145,13 @@ class Inliner:
         root.reduced = form.params[0] if rows else None
         root.waiting_bytes = sum(x.nbytes for k, x in self.graph.arrays(slot) if k in self.hoarded)
         accesses = [whole := Access.whole(root.shape)]
-        if root.shape in self.costs.short_rows and not rows and form.op not in WRITES:
-            root.shape, places = root.shape[:-1], range(root.shape[-1])
-            accesses = [Access(whole.strides[:-1], place, whole.box[:-1]) for place in places]
+        axis = None if rows or form.op in WRITES else self.costs.short_axes.get(root.shape)
+        if axis is not None:
+            places = [place * whole.strides[axis] for place in range(root.shape[axis])]
+            root.shape, strides, box = (
+                _without(x, axis) for x in (root.shape, whole.strides, whole.box)
+            )
+            accesses = [Access(strides, place, box) for place in places]
         for access in accesses:
             root.tops.append(Term(slot, access, form.result.dtype))
             root.writes.append((root.shape, access.strides, access.offset))
@@ -197,6 +201,10 @@ class Inliner:
 
 
 _FENCE = "too much memory would wait for one kernel"
+
+
+def _without(values: tuple[Any, ...], axis: int) -> tuple[Any, ...]:
+    return values[:axis] + values[axis + 1 :]
 
 
 def _words(root: Root) -> int:
