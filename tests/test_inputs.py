@@ -153,3 +153,11 @@ def copy_where(x):
 def test_numpys_calls_keep_its_aliasing_and_dtypes(call):
     a = np.arange(12, dtype="float32").reshape(3, 4)
     same(call(put(a)), call(a))
+
+
+@pytest.mark.parametrize("repeats", [1, 20_000])
+def test_any_byte_but_zero_is_true(device, repeats):
+    host = np.tile(np.uint8([255, 0, 2, 1, 128]), repeats)
+    x = xp.asarray(host).view(bool)
+    assert int(xp.sum(x)) == xp.nonzero(x)[0].size == int(xp.cumulative_sum(x)[-1]) == 4 * repeats
+    assert np.array_equal(np.asarray(~x).view("uint8"), host == 0)

@@ -17,7 +17,7 @@ from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Backend
 from tenferro_xp._core.catalog.elementwise import COMPARISONS, COPY
 from tenferro_xp._core.catalog.indexing import ARANGE, OVERLAY
-from tenferro_xp._core.dtypes import FLOAT32, FLOAT64, DType, Scalar
+from tenferro_xp._core.dtypes import BOOL, FLOAT32, FLOAT64, DType, Scalar
 from tenferro_xp._core.form import Form, make_form
 from tenferro_xp._core.layout import Layout, Shape, contiguous, inverse, memoize, memory_order
 from tenferro_xp._core.op import Op
@@ -302,8 +302,16 @@ def _routine_form(
     )
 
 
+def _true_bools(x: Array) -> Array:
+    """A routine takes bools to be 0 or 1, which a view of bytes or shared memory need not hold."""
+    node = x._storage.node
+    is_ours = node.form.result.dtype is BOOL and node.depth < IMMEDIATE
+    return x if is_ours or not x._layout.backend.defers else copy(x, order="C")
+
+
 def routine(op: Op, operands: Sequence[Array], shape: Shape, dtype: DType, *params: Any) -> Array:
     """Record a routine with one contiguous result. It never runs if that result is empty."""
+    operands = [_true_bools(x) if x._layout.dtype is BOOL else x for x in operands]
     form = _routine_form(op, tuple([x._layout for x in operands]), ((shape, dtype),), params)
     return emit(form, operands, form.result)
 
@@ -312,6 +320,7 @@ def routine_now(
     op: Op, operands: Sequence[Array], results: Sequence[tuple[Shape, DType]], *params: Any
 ) -> list[Array]:
     """Launch a routine at once. It has a contiguous result for each (shape, dtype)."""
+    operands = [_true_bools(x) if x._layout.dtype is BOOL else x for x in operands]
     form = _routine_form(op, tuple([x._layout for x in operands]), tuple(results), params)
     storages = run_now(form, [x._storage.node for x in operands])
     return list(map(wrap, storages, form.results))

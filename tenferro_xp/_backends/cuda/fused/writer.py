@@ -144,7 +144,7 @@ class Writer:
             tests = args[bool(x.extent) :]
             if self.packing.ragged and self.packing.varies[number]:
                 tests.append(f"lane < {self._lanes()}")
-            read = f"*{self._address(number)}"
+            read = f"load_one{self._address(number)}"
             return f"{' && '.join(tests)} ? {read} : {c_type(x.dtype)}()" if tests else read
         if x.op is GUARD:
             return self._guard(number)

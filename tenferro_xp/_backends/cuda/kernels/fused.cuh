@@ -41,11 +41,20 @@ DEVICE i64 wrap(i64 i, i64 extent) {
 
 // The same bytes as 32-bit words where there are enough, which keeps narrow types in wide accesses.
 template <int BYTES> struct alignas(BYTES < 16 ? BYTES : 16) Pack { u32 words[BYTES / 4]; };
-template <> struct Pack<2> { u16 words; };
+template <> struct Pack<2> { u16 words[1]; };
+
+// Any byte but 0 is true, as in NumPy: a view or another library may hold such bools.
+template <class T> DEVICE T load_one(const T* from) { return *from; }
+DEVICE bool load_one(const bool* from) { return *reinterpret_cast<const u8*>(from) != 0; }
+DEVICE u32 as_bools(u32 bytes) { return (bytes | ((bytes & 0x7f7f7f7f) + 0x7f7f7f7f)) >> 7 & 0x01010101; }
 
 template <class T> DEVICE void load_pack(T (&to)[LANES], const T* from, bool valid = true) {
   Pack<sizeof to> pack = {};
   if (valid) pack = *reinterpret_cast<const Pack<sizeof to>*>(from);
+  if constexpr (is_same<T, bool>) {
+#pragma unroll
+    for (auto& word : pack.words) word = as_bools(word);
+  }
   memcpy(to, &pack, sizeof to);
 }
 
