@@ -13,7 +13,7 @@ KNOWN: dict[str, list[tuple[str, str, str]]] = {
     "array-api": [
         (
             r"::test_dunder_dlpack$",
-            r"^BufferError.*copy=False",
+            r"CopyRefused.*copy=False",
             "asks a GPU array for a host export under copy=False",
         ),
         (

@@ -68,7 +68,7 @@ def emit(form: Form, operands: Sequence[Array | Scalar], layout: Layout) -> Arra
 
 
 def unary(op: Op, x: Any) -> Array:
-    if x.__class__ is not Array or not x._layout.shape:
+    if x.__class__ is not Array or (x._storage.bounds and not x._layout.shape):
         return apply(op, x)
     try:
         found = _forms[op][x._layout][None]

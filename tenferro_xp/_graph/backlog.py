@@ -22,7 +22,7 @@ def pending_nodes() -> list[Node]:
     """Return the pending value of each live storage, oldest first. The caller holds the lock."""
     global review_at
     seen = len(recent)  # Other threads may append meanwhile.
-    storages = {x: None for x in map(call, recent[:seen]) if x and x.node.inputs}
+    storages = {x: None for x in filter(None, map(call, recent[:seen])) if x.node.inputs}
     recent[:seen] = map(ref, storages)
     review_at = len(storages) + REVIEW_PERIOD
     return [storage.node for storage in storages]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from tenferro_xp._core.form import Form
@@ -63,6 +64,7 @@ _plans: Cache[Plan | int] = Cache()
 _recurring: dict[Form, list[tuple[Recognizer, Route]]] = {}
 _kinds_met: set[tuple[Any, ...]] = set()
 _allocated = 0
+_inputs = attrgetter("inputs")
 
 
 def evaluate(node: Node) -> None:
@@ -75,11 +77,10 @@ def evaluate(node: Node) -> None:
 
 def evaluate_together(nodes: Iterable[Node]) -> None:
     with lock:
-        rest = [node for node in dict.fromkeys(nodes) if node.inputs]
-        while rest:
+        rest = nodes
+        while rest := list(filter(_inputs, dict.fromkeys(rest))):
             backend = rest[0].form.result.backend
             _evaluate([x for x in rest[:MAX_TARGETS] if x.form.result.backend is backend])
-            rest = [node for node in rest if node.inputs]
 
 
 def note_allocation(nbytes: int) -> None:

@@ -4,7 +4,7 @@ typedef decltype(Value<T>::re) Real;
 typedef Number<f64, is_complex<T>> Wide;
 
 struct Params {
-  const T* lu;
+  const T *a, *lu;
   const char* pivots;
   T* out;
   Real* logarithms;  // Null for the determinant itself.
@@ -36,6 +36,15 @@ extern "C" __global__ void kernel(Params p) {
       Product other = shuffle_xor(product, mask);
       product.multiply(other.mantissa, other.exponent);
     }
+    // cuSOLVER may turn a column of NaN into a zero pivot.
+    bool has_nan = false;
+    if (product.mantissa.re == 0 && product.mantissa.im == 0) {
+      for (i64 i = lane; i < p.n * p.n; i += WARP) {
+        Value<T> x = value(p.a[matrix * p.n * p.n + i]);
+        has_nan |= isnan(x.re) || isnan(x.im);
+      }
+    }
+    if (__ballot_sync(0xffffffffu, has_nan)) product.mantissa = {not_a_number<f64>(), 0};
     if (lane) continue;
     Wide x = product.mantissa;
     f64 size = hypot(x.re, x.im);

@@ -61,8 +61,9 @@ def determinant(form: Form, a: Stack) -> list[Buffer]:
     pivots = _eliminate(lu, None)
     results = [a.runtime.allocate(x.nbytes) for x in form.results]
     logarithms = 0 if form.op is DET else results[1].ptr
-    args = lu.ptr, pivots.ptr, results[0].ptr, logarithms, a.batch, a.rows, pivots.dtype.itemsize
-    launch(a.runtime, "determinant", a.dtype, a.batch * WARP, "4P3q", *args)
+    pointers = a.ptr, lu.ptr, pivots.ptr, results[0].ptr, logarithms
+    args = *pointers, a.batch, a.rows, pivots.dtype.itemsize
+    launch(a.runtime, "determinant", a.dtype, a.batch * WARP, "5P3q", *args)
     return results
 
 
