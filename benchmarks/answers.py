@@ -59,7 +59,14 @@ def parts_agree(first: dict[str, Any], second: dict[str, Any]) -> bool:
     tolerance = max(first["tolerance"], second["tolerance"])
     with np.errstate(all="ignore"):
         return all(
-            np.linalg.norm(np.subtract(first[field], second[field]))
-            <= tolerance * np.linalg.norm(second[field])
+            are_close(np.ravel(first[field]), np.ravel(second[field]), tolerance)
             for field in ("values", "mean")
         )
+
+
+def are_close(a: Any, b: Any, tolerance: float) -> bool:
+    """By their norms, which are scaled so as not to overflow. Equal infinities agree."""
+    rest = ~(np.isinf(a) & (a == b))
+    scale = np.abs(b[rest]).max(initial=0) or 1
+    a, b = a[rest] / scale, b[rest] / scale
+    return bool(np.linalg.norm(a - b) <= tolerance * np.linalg.norm(b))

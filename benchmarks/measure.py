@@ -100,7 +100,8 @@ def measure(library: Library, setup: Setup, key: str) -> dict[str, Any]:
         "least_bytes": nbytes(trial.inputs) + nbytes(results),
     }
     del results
-    seconds = trial.seconds()
+    # One slow call proves nothing: work on small arrays is compiled when it first repeats.
+    seconds = min(seconds, trial.seconds())
     if seconds < SLOW_SECONDS:
         for _ in range(WARM_UP_CALLS[case.size] - 2):
             seconds = trial.seconds()
