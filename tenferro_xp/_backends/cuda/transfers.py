@@ -10,6 +10,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Transfers:
         nbytes = math.prod(shape) * dtype.itemsize
         if 0 < nbytes <= SMALL_READ_BYTES:
             try:
-                landing = self._landing.pop()
+                landing: Any = self._landing.pop()
             except IndexError:
                 pass
             else:
