@@ -62,9 +62,9 @@ def _check(program: Callable[..., Any], inputs: list[Any]) -> bool:
     steady = statistics.median(_milliseconds(run) for _ in range(REPEATS))
     with xp.profile() as profile:
         run()
-    expected = []
-    numpy = _milliseconds(lambda: expected.append(program(np, *inputs)))
-    agrees = np.allclose(np.asarray(program(xp, *arrays)), expected[0], rtol=1e-9, atol=1e-11)
+    expected = program(np, *inputs)
+    numpy = _milliseconds(lambda: program(np, *inputs))
+    agrees = np.allclose(np.asarray(program(xp, *arrays)), expected, rtol=1e-9, atol=1e-11)
     print(
         f"{program.__name__:<15}{len(profile.kernels):>8}{first:>11.1f}{steady:>11.3f}"
         f"{numpy:>11.1f}  {'agrees' if agrees else 'WRONG'}"

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from typing import Any, NamedTuple
 
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.form import Form, buffer_form
 from tenferro_xp._core.layout import Layout
+from tenferro_xp._core.locks import fork_safe_lock
 
 # Covers evaluation and writes to storages. It is not held while waiting for a device.
-lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lock._at_fork_reinit)  # type: ignore[attr-defined]
+lock = fork_safe_lock()
 
 # The depth of memory that no pending node may read: it is shared with another library, or on a
 # backend that defers nothing. One test of depth thus finds all that must run at its call.

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenferro_xp._backends import Device
+from tenferro_xp._backends.cpu import memory
 from tenferro_xp._backends.dlpack import HOST, Region
 from tenferro_xp._core.backend import HostArray, Launch
 from tenferro_xp._core.catalog.elementwise import COMPARISONS, COPY
@@ -68,7 +69,7 @@ class CpuBackend:
         self.device = Device._of(self, "cpu")
 
     def allocate(self, nbytes: int) -> HostBuffer:
-        return HostBuffer(np.empty(nbytes, np.uint8))
+        return HostBuffer(memory.allocate(nbytes))
 
     def upload(self, host: HostArray) -> HostBuffer:
         return HostBuffer(host.copy())

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tenferro_xp._backends.cpu import memory
 from tenferro_xp._backends.cpu.backend import HostBuffer, convert
 from tenferro_xp._core.backend import HostArray
 from tenferro_xp._core.catalog import indexing
@@ -23,7 +24,7 @@ def _arange(form: Form, start: HostArray, step: HostArray) -> HostArray:
 
 
 def _overlay(form: Form, *pieces: HostArray) -> HostArray:
-    result = np.empty(form.result.shape, form.result.dtype)
+    result = HostBuffer(memory.allocate(form.result.nbytes)).view(form.result)
     for piece, (start, shape) in zip(pieces, form.params, strict=True):
         result[tuple(slice(at, at + n) for at, n in zip(start, shape, strict=True))] = piece
     return result

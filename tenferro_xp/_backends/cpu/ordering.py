@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tenferro_xp._backends.cpu import memory
 from tenferro_xp._core.backend import HostArray
 from tenferro_xp._core.catalog import ordering
 from tenferro_xp._core.form import Form
@@ -14,7 +15,7 @@ from tenferro_xp._core.op import Op
 
 def _scan(ufunc: np.ufunc, form: Form, x: HostArray) -> HostArray:
     (axis,), dtype = form.params, form.result.dtype
-    result = np.empty(form.result.shape, dtype)
+    result = memory.allocate(form.result.nbytes).view(dtype).reshape(form.result.shape)
     initial, rest = np.split(result, [result.shape[axis] - x.shape[axis]], axis)
     initial[...] = ufunc.identity
     ufunc.accumulate(x if dtype.kind == "c" else x.real, axis, dtype, rest)

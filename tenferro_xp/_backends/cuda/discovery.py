@@ -178,7 +178,7 @@ def absence() -> str:
 
 def _install() -> str:
     major = 12 if 0 < system().cuda_version < 13000 else 13
-    return f"run: pip install --upgrade 'tenferro_xp[cuda{major}]'"
+    return f"run: pip install 'tenferro_xp[cuda{major}]'"
 
 
 def _old_driver(major: int) -> str:
