@@ -179,3 +179,13 @@ def test_view_reads_and_writes_the_same_bytes(device):
 def test_methods_are_numpys(device, call):
     a = np.arange(12.0).reshape(3, 1, 4) / 3
     same(eval(f"x.{call}", {"x": put(a)}), eval(f"x.{call}", {"x": a}), rtol=1e-6)
+
+
+def test_an_array_can_be_made_read_only(device):
+    x = xp.arange(3)
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        x[1:][0] = 5
+    with pytest.raises(ValueError, match="stays so"):
+        x.flags.writeable = True
+    assert (x + 1).flags.writeable

@@ -1,6 +1,6 @@
 """NumPy's conventions for memory order, casting and ``out``, over our functions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,23 +14,34 @@ from tenferro_xp._core.layout import memory_order
 from tenferro_xp._graph.node import IMMEDIATE
 
 
-@dataclass(frozen=True)
+@dataclass
 class Flags:
     """NumPy's facts about an array's memory, read as ``.writeable`` or ``["WRITEABLE"]``."""
 
     c_contiguous: bool
     f_contiguous: bool
     owndata: bool  # Whether it keeps alive no more memory than it shows.
-    writeable: bool
+    _array: Array = field(repr=False, compare=False)
+
+    @property
+    def writeable(self) -> bool:
+        return self._array._layout.writable
+
+    @writeable.setter
+    def writeable(self, value: bool) -> None:
+        if not value:
+            self._array._layout = self._array._layout.read_only()
+        elif not self.writeable:
+            raise ValueError("flags: a read-only array stays so; use asarray(x, copy=True)")
 
     def __getitem__(self, name: str) -> bool:
-        return bool(vars(self)[name.lower()])
+        return bool(getattr(self, name.lower()))
 
 
 def flags(x: Array) -> Flags:
     layout = x._layout
     whole = layout.is_dense() and layout.nbytes == x._storage.node.form.result.nbytes
-    return Flags(layout.contiguous, x.T._layout.contiguous, whole, layout.writable)
+    return Flags(layout.contiguous, x.T._layout.contiguous, whole, x)
 
 
 def unsupported(what: str) -> TypeError:
