@@ -52,6 +52,10 @@ class NumPy:
             x = -x if x.dtype.kind == "f" else ~x
         return np.argsort(x, axis, kind="stable")
 
+    def quantile(self, x, q, axis):
+        # NumPy subtracts neighbours in their own dtype, where integers wrap.
+        return np.quantile(x.astype(float) if x.dtype.kind in "iu" else x, q, axis)
+
     def unique_values(self, x):
         return np.unique_counts(x).values
 
