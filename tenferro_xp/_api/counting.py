@@ -24,6 +24,7 @@ from tenferro_xp._core.catalog.indexing import WRITE_ADD, WRITE_MAX
 from tenferro_xp._core.catalog.ordering import BINCOUNT, BINSUM, HISTOGRAM, MAX_WEIGHTED_BINS
 from tenferro_xp._core.catalog.reductions import MAX, MIN, SUM
 from tenferro_xp._core.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, UINT8, promote
+from tenferro_xp._core.layout import ceil_div
 from tenferro_xp._core.op import Op
 from tenferro_xp._graph.rules import check_one_device
 
@@ -152,7 +153,7 @@ def _sum_bins(x: Array, weights: Array, bins: int) -> Array:
         return fill((bins,), 0, FLOAT64, backend)
     if backend.defers and bins > MAX_WEIGHTED_BINS:
         return _sum_in_fixed_point(x, weights, bins)
-    parts = min(-(-x.size // MIN_PART), MAX_PARTS) if backend.defers else 1
+    parts = min(ceil_div(x.size, MIN_PART), MAX_PARTS) if backend.defers else 1
     sums = routine(BINSUM, (packed(x), weights), (parts, bins), FLOAT64)
     return reduce(SUM, sums, 0, False) if parts > 1 else flatten(sums)
 

@@ -309,10 +309,19 @@ def _true_bools(x: Array) -> Array:
     return x if is_ours or not x._layout.backend.defers else copy(x, order="C")
 
 
+def _prepare_routine(
+    op: Op,
+    operands: Sequence[Array],
+    results: Sequence[tuple[Shape, DType]],
+    params: tuple[Any, ...],
+) -> tuple[Form, list[Array]]:
+    operands = [_true_bools(x) if x._layout.dtype is BOOL else x for x in operands]
+    return _routine_form(op, tuple([x._layout for x in operands]), tuple(results), params), operands
+
+
 def routine(op: Op, operands: Sequence[Array], shape: Shape, dtype: DType, *params: Any) -> Array:
     """Record a routine with one contiguous result. It never runs if that result is empty."""
-    operands = [_true_bools(x) if x._layout.dtype is BOOL else x for x in operands]
-    form = _routine_form(op, tuple([x._layout for x in operands]), ((shape, dtype),), params)
+    form, operands = _prepare_routine(op, operands, ((shape, dtype),), params)
     return emit(form, operands, form.result)
 
 
@@ -320,7 +329,6 @@ def routine_now(
     op: Op, operands: Sequence[Array], results: Sequence[tuple[Shape, DType]], *params: Any
 ) -> list[Array]:
     """Launch a routine at once. It has a contiguous result for each (shape, dtype)."""
-    operands = [_true_bools(x) if x._layout.dtype is BOOL else x for x in operands]
-    form = _routine_form(op, tuple([x._layout for x in operands]), tuple(results), params)
+    form, operands = _prepare_routine(op, operands, results, params)
     storages = run_now(form, [x._storage.node for x in operands])
     return list(map(wrap, storages, form.results))

@@ -20,7 +20,7 @@ from tenferro_xp._api.primitives import (
 from tenferro_xp._array import Array
 from tenferro_xp._core.catalog.ordering import COMPRESS, NONZERO, PIECE_UNIT, SEARCHSORTED, TALLY
 from tenferro_xp._core.dtypes import BOOL, INT64, INTEGER_RANGES, DType, promote
-from tenferro_xp._core.layout import Layout, memoize
+from tenferro_xp._core.layout import Layout, ceil_div, memoize
 from tenferro_xp._core.op import Op
 from tenferro_xp._graph.rules import check_one_device
 
@@ -74,9 +74,9 @@ def _compact(
             *found, selected = routine_now(op, (mask, *others), room, size)
             count = to_host(selected, "host read").item()
             return [narrow(x, 0, 0, count) for x in found]
-        piece = -(-size // (MAX_PIECES * PIECE_UNIT)) * PIECE_UNIT
+        piece = ceil_div(size, MAX_PIECES * PIECE_UNIT) * PIECE_UNIT
     if size:
-        (tally,) = routine_now(TALLY, (mask,), [((-(-size // piece),), INT64)], piece)
+        (tally,) = routine_now(TALLY, (mask,), [((ceil_div(size, piece),), INT64)], piece)
         count = int(to_host(tally, "host read").sum())
     if not count:
         return [fill((0,), 0, dtype, backend) for _ in range(results)]

@@ -196,6 +196,10 @@ def memory_order(*layouts: Layout) -> list[int]:
     return order
 
 
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
 def inverse(order: Sequence[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from tenferro_xp._core.kernel import Affine
-from tenferro_xp._core.layout import Layout, Shape, c_strides, memoize, reach
+from tenferro_xp._core.layout import Layout, Shape, c_strides, ceil_div, memoize, reach
 
 # A (start, stop) for each axis of a kernel's index space.
 Box: TypeAlias = tuple[tuple[int, int], ...]
@@ -62,7 +62,7 @@ def into_piece(access: Access, shape: Shape, start: Shape, piece: Layout) -> Acc
         (axis,), step = axes, strides[axes[0]]
         if step < 0:
             first, last, step = -last, -first, -step
-        box[axis] = (max(box[axis][0], -(-first // step)), min(box[axis][1], last // step + 1))
+        box[axis] = (max(box[axis][0], ceil_div(first, step)), min(box[axis][1], last // step + 1))
         if box[axis][0] >= box[axis][1]:
             return None
     origin = piece.offset - _dot(start, piece.strides)

@@ -114,7 +114,7 @@ class Inliner:
             expansions = [_expand(form, access) for _, access, _ in terms]
         except NotAffine:
             return "read through a reshape that strides cannot follow"
-        waiting = sum(x.nbytes for k, x in self.graph.arrays(slot) if k in self.hoarded)
+        waiting = self._hoarded_bytes(slot)
         for reader, uses in itertools.groupby(sorted(reader for reader, _, _ in terms)):
             root = self.roots[reader]
             added = len(list(uses)) * max(map(len, expansions))
@@ -132,6 +132,9 @@ class Inliner:
             self._attach(root, term, expansion)
         return None
 
+    def _hoarded_bytes(self, slot: int) -> int:
+        return sum(x.nbytes for k, x in self.graph.arrays(slot) if k in self.hoarded)
+
     def _add_root(self, slot: int, reason: str) -> None:
         form = self.graph.forms[slot]
         self.left_pending.pop(slot, None)
@@ -143,7 +146,7 @@ class Inliner:
         first, rows = form.operands[0], rows_of(form)
         root.shape = first.shape if first and (rows or form.op in WRITES) else form.result.shape
         root.reduced = form.params[0] if rows else None
-        root.waiting_bytes = sum(x.nbytes for k, x in self.graph.arrays(slot) if k in self.hoarded)
+        root.waiting_bytes = self._hoarded_bytes(slot)
         accesses = [whole := Access.whole(root.shape)]
         axis = None if rows or form.op in WRITES else self.costs.short_axes.get(root.shape)
         if axis is not None:

@@ -31,7 +31,7 @@ from tenferro_xp._core.kernel import (
     Instruction,
     Kernel,
 )
-from tenferro_xp._core.layout import reach
+from tenferro_xp._core.layout import ceil_div, reach
 from tenferro_xp._core.op import Family, Op
 from tenferro_xp._graph.access import Access, Box, align
 from tenferro_xp._graph.inline import Operand, Root, Term
@@ -115,7 +115,7 @@ class Lowering:
         access, size, shape = term.access, term.dtype.itemsize, self._root.shape
         low, high = reach(shape, access.strides, access.offset)
         first, end = self.spans[term.slot]
-        first, end = -(-first // size), end // size
+        first, end = ceil_div(first, size), end // size
         # Outside its box the value goes unused. If that is only a rim, a load need only stay in
         # bounds: then those of one address are one load, whatever their boxes.
         if access.points < MIN_UNBOXED_SHARE * math.prod(shape):

@@ -9,7 +9,7 @@ from tenferro_xp._backends.cuda import tiles
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.form import Form
-from tenferro_xp._core.layout import memoize
+from tenferro_xp._core.layout import ceil_div, memoize
 
 if TYPE_CHECKING:
     from tenferro_xp._backends.cuda.runtime import Runtime
@@ -76,7 +76,7 @@ def matmul(runtime: Runtime, form: Form, a: int, b: int) -> list[Buffer]:
     _launch(runtime, plan.kernel, plan.source, plan.blocks, sums.ptr, *plan.product, *operands)
     if nbytes == result.nbytes:
         return [sums]
-    out, blocks = runtime.allocate(result.nbytes), _ceil(result.size, THREADS)
+    out, blocks = runtime.allocate(result.nbytes), ceil_div(result.size, THREADS)
     _launch(runtime, "narrow", _source("narrow", dtype), blocks, out.ptr, sums.ptr, result.size)
     return [out]
 
@@ -90,8 +90,8 @@ def _plan(form: Form, multiprocessors: int) -> Plan:
 
     def split(blocks: int, resident: int, step: int) -> tuple[int, int]:
         wanted = min(resident * multiprocessors // blocks, k // (MIN_STEPS * step))
-        depth = min(_ceil(k, max(wanted, 1) * step) * step, MAX_DEPTH)
-        return _ceil(k, depth), depth
+        depth = min(ceil_div(k, max(wanted, 1) * step) * step, MAX_DEPTH)
+        return ceil_div(k, depth), depth
 
     if (
         min(m, n) < MIN_TILED_EXTENT
@@ -101,8 +101,8 @@ def _plan(form: Form, multiprocessors: int) -> Plan:
     ):
         lanes = _lanes(a if m >= n else b, max(m, n), k)
         threads = batch * m * n * lanes
-        splits, depth = split(_ceil(threads, WARP), LIGHT_BLOCKS * THREADS // WARP, lanes)
-        blocks, product = _ceil(threads * splits, THREADS), (batch, m, n, k, splits, depth)
+        splits, depth = split(ceil_div(threads, WARP), LIGHT_BLOCKS * THREADS // WARP, lanes)
+        blocks, product = ceil_div(threads * splits, THREADS), (batch, m, n, k, splits, depth)
         source = _source("direct", dtype)
         return Plan("direct", source, blocks, product, a, b, lanes.bit_length() - 1)
 
@@ -115,7 +115,7 @@ def _plan(form: Form, multiprocessors: int) -> Plan:
         kernel, rows, columns, step = "tiled", _extent(m, dtype), _extent(n, dtype), SIDE
         tiles.validate((rows, columns, step))
         source = _source(kernel, dtype, ROWS=rows, COLUMNS=columns, SIDE=SIDE)
-    blocks = batch * _ceil(m, rows) * _ceil(n, columns)
+    blocks = batch * ceil_div(m, rows) * ceil_div(n, columns)
     resident = LIGHT_BLOCKS if rows * columns < MEDIUM * MEDIUM else HEAVY_BLOCKS
     splits, depth = split(blocks, resident, step)
     return Plan(kernel, source, blocks * splits, (batch, m, n, k, splits, depth), a, b, 0)
@@ -139,8 +139,8 @@ def _slabs(
     runtime: Runtime, dtype: DType, address: int, x: Operand, batch: int, rows: int, k: int
 ) -> tuple[Buffer, int]:
     """Return an operand as the tensor cores read it, and the bands from one matrix to the next."""
-    bands = _ceil(rows, SLAB_EXTENT)
-    blocks = (batch if x.batch_stride else 1) * bands * _ceil(k, SLAB_DEPTH)
+    bands = ceil_div(rows, SLAB_EXTENT)
+    blocks = (batch if x.batch_stride else 1) * bands * ceil_div(k, SLAB_DEPTH)
     slabs = runtime.allocate(blocks * SLAB_EXTENT * SLAB_DEPTH * dtype.itemsize)
     source = _source("planes", dtype, EXTENT=SLAB_EXTENT, DEPTH=SLAB_DEPTH, THREADS=THREADS)
     _launch(runtime, "planes", source, blocks, slabs.ptr, address, *x, rows, k)
@@ -157,7 +157,3 @@ def _source(kernel: str, dtype: DType, **constants: int) -> str:
 
 def _launch(runtime: Runtime, kernel: str, source: str, blocks: int, *args: int) -> None:
     runtime.launch(f"matmul_{kernel}", source, blocks, THREADS, f"{len(args)}q", *args)
-
-
-def _ceil(size: int, step: int) -> int:
-    return -(-size // step)

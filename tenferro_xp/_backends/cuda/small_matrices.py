@@ -11,7 +11,7 @@ from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog import linalg
 from tenferro_xp._core.dtypes import to_real
 from tenferro_xp._core.form import Form
-from tenferro_xp._core.layout import Layout, memoize
+from tenferro_xp._core.layout import Layout, ceil_div, memoize
 
 if TYPE_CHECKING:
     from tenferro_xp._backends.cuda.runtime import Runtime
@@ -107,7 +107,7 @@ def _plan(form: Form) -> Plan | None:
     ]
     fields = tuple(field for part in parts for field in part)
     format = f"qP{len(parts)}P{len(fields)}i"
-    return Plan("\n".join(lines), -(-matrices // count), format, matrices, fields)
+    return Plan("\n".join(lines), ceil_div(matrices, count), format, matrices, fields)
 
 
 def _parts(form: Form, operands: list[Layout]) -> list[Part]:

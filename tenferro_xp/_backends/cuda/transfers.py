@@ -19,7 +19,7 @@ from tenferro_xp._backends.cuda.compiler import THREADS, can_use_threads
 from tenferro_xp._backends.cuda.context import Context, keep_forever
 from tenferro_xp._core.backend import Buffer, HostArray
 from tenferro_xp._core.dtypes import DType
-from tenferro_xp._core.layout import Shape
+from tenferro_xp._core.layout import Shape, ceil_div
 
 # Long enough to hide the calls for a chunk, short enough to stay in a core's cache. A GPU's
 # pinned memory is bounded by two of these for each thread.
@@ -104,7 +104,7 @@ class Transfers:
         target: Buffer | None,
     ) -> None:
         base, nbytes = host.ctypes.data, host.nbytes
-        step = min(CHUNK_BYTES, -(-nbytes // (THREADS * 4096)) * 4096)  # Whole pages.
+        step = min(CHUNK_BYTES, ceil_div(nbytes, THREADS * 4096) * 4096)  # Whole pages.
         # One iterator serves all threads, so a slow one just takes fewer chunks.
         chunks = iter(
             [(base + k, address + k, min(step, nbytes - k)) for k in range(0, nbytes, step)]

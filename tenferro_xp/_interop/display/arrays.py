@@ -8,6 +8,7 @@ import numpy as np
 
 from tenferro_xp._array import Array
 from tenferro_xp._core.backend import HostArray
+from tenferro_xp._core.layout import ceil_div
 from tenferro_xp._graph.reports import format_bytes
 from tenferro_xp._interop import text
 from tenferro_xp._interop.display.markup import Markup, tag
@@ -66,7 +67,7 @@ def _sample_key(shape: tuple[int, ...]) -> tuple[int | slice, ...]:
     axes = sorted((k for k, n in enumerate(shape) if n > 1), key=shape.__getitem__)[-2:]
     points = LINE_POINTS if len(axes) == 1 else MAP_POINTS
     return tuple(
-        slice(None, None, -(-n // points)) if k in axes else 0 for k, n in enumerate(shape)
+        slice(None, None, ceil_div(n, points)) if k in axes else 0 for k, n in enumerate(shape)
     )
 
 

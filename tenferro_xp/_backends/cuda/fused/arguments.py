@@ -9,6 +9,7 @@ from typing import Any
 from tenferro_xp._backends.cuda.descriptors.descriptor import c_type
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.dtypes import DType
+from tenferro_xp._core.layout import ceil_div
 
 # Leaves room for the threads of a last, partial block or chunk to count past the end.
 MAX_NARROW_INDEX = 2**31 - 2**28
@@ -79,12 +80,12 @@ class Arguments:
 
     @property
     def _fixed_at(self) -> int:
-        return -(-sum(field[0] for field in self._changing.values()) // 8) * 8
+        return ceil_div(sum(field[0] for field in self._changing.values()), 8) * 8
 
     @property
     def nbytes(self) -> int:
         end = self._fixed_at + 8 * len(self._buffers) + len(self._fixed) * self.index_bits // 8
-        return -(-end // 16) * 16
+        return ceil_div(end, 16) * 16
 
     def binder(
         self, memory: memoryview, plan_slots: Sequence[int]

@@ -18,6 +18,7 @@ from tenferro_xp._backends.cuda.fused.writer import (
     work,
 )
 from tenferro_xp._core.kernel import GUARD, LOAD, SMALL, Kernel
+from tenferro_xp._core.layout import ceil_div
 
 THREADS = 256
 BYTES_IN_FLIGHT = 32  # For each thread: about what hides the latency of memory.
@@ -53,12 +54,12 @@ def generate(kernel: Kernel) -> Generated:
         last = len(shape) - 1
         then = [f"spread(i{last}, repeated, {writer.arguments.named('length', shape[-1])});"]
         more = ["int repeated;"]
-        shape = (*shape[:-1], -(-shape[-1] // (WARP * lanes)) * WARP * lanes)
+        shape = (*shape[:-1], ceil_div(shape[-1], WARP * lanes) * WARP * lanes)
     size = math.prod(shape)
     writer.arguments.named("last", (size - 1) // lanes * lanes)
     body = _element(writer, writer.locate(range(len(shape)), shape, *then), writer.fetching, more)
     source = writer.source({"THREADS": THREADS, "PACKS": packs}, body, "map.cuh")
-    return Generated(source, -(-size // (THREADS * packs * lanes)), THREADS, writer.arguments)
+    return Generated(source, ceil_div(size, THREADS * packs * lanes), THREADS, writer.arguments)
 
 
 def _is_joined(kernel: Kernel, axis: int) -> bool:
@@ -163,7 +164,7 @@ def _transposing(kernel: Kernel, down: int, turned: list[int]) -> Generated:
         "width_bits": width.bit_length() - 1,
     }.items():
         writer.arguments.named(name, value)
-    shape[down], shape[across] = -(-shape[down] // height), -(-shape[across] // width)
+    shape[down], shape[across] = ceil_div(shape[down], height), ceil_div(shape[across], width)
     turned.sort(key=lambda k: -kernel.code[k].dtype.itemsize)
     guards = sorted({guard for k in turned for guard in kernel.code[k].args})
     values = ", ".join(f"v{k}" for k in turned)

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from tenferro_xp._core.kernel import SMALL, Rows
+from tenferro_xp._core.layout import ceil_div
 
 MAX_TEAM = 1024
 MAX_RESIDENT_ROW = 16_384  # One block keeps a row this long in registers.
@@ -44,13 +45,15 @@ def arrange(rows: Rows, multiprocessors: int, width: int = 1) -> Order:
         # A team is a power of two, so many lengths leave a quarter of its rounds idle.
         if not is_split and 4 * length <= 3 * power_of_two(length):
             rounds = rounds * 3 // 4
-        rounds = min(rounds, power_of_two(-(-length // run)))
-    chunks = -(-length // (run * rounds))
+        rounds = min(rounds, power_of_two(ceil_div(length, run)))
+    chunks = ceil_div(length, run * rounds)
     if not is_split:
         team = min(MAX_TEAM, power_of_two(chunks))
         return Order(run, rounds, team, 1, max(team, BLOCK))
     # More blocks than run at once, so that the last wave is short.
-    splits = min(-(-chunks // BLOCK), -(-SPLITS_PER_MULTIPROCESSOR * multiprocessors // results))
+    splits = min(
+        ceil_div(chunks, BLOCK), ceil_div(SPLITS_PER_MULTIPROCESSOR * multiprocessors, results)
+    )
     return Order(run, rounds, BLOCK, max(2, splits), BLOCK)
 
 
@@ -65,7 +68,7 @@ def _columns(rows: Rows, multiprocessors: int, width: int) -> Order:
     team = power_of_two(max(1, min(max(wanted, 32 // spacing), length // rounds)), down=True)
     team = min(team, COLUMN_BLOCK // spacing)
     threads = max(BLOCK, team * spacing)
-    tiles = -(-results // (lanes * threads // team))
+    tiles = ceil_div(results, lanes * threads // team)
     # All the blocks of a split run at once.
     splits = min(COLUMN_BLOCKS_AT_ONCE * multiprocessors // tiles, length // (32 * team))
     return Order(1, rounds, team, 1 if small else max(1, splits), threads, spacing, lanes)

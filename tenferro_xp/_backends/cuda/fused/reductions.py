@@ -23,6 +23,7 @@ from tenferro_xp._backends.cuda.fused.writer import (
 from tenferro_xp._backends.cuda.runtime import Runtime
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.kernel import LOAD, LOOKUP, SMALL, STORE, Kernel, Rows
+from tenferro_xp._core.layout import ceil_div
 
 BYTES_IN_FLIGHT = 64  # For each thread.
 MAX_LOADED_REGISTERS = 32  # Beyond this, too few threads fit on a multiprocessor.
@@ -111,7 +112,7 @@ def _width(kernel: Kernel, sweeps: Sweeps) -> int:
 def _set_geometry(writer: Writer, rows: Rows, order: Order, lanes: int) -> int:
     """Add the arguments that reduce.cuh names. Return how many blocks cover the rows."""
     across, along = (lanes, 1) if rows.inner > 1 else (1, lanes)
-    tiles = -(-rows.results // (across * order.threads // order.team))
+    tiles = ceil_div(rows.results, across * order.threads // order.team)
     for name, value in {
         "last": (rows.length - 1) // along * along,
         "last_row": rows.results - across,

@@ -20,6 +20,7 @@ from tenferro_xp._core.kernel import (
     Instruction,
     Kernel,
 )
+from tenferro_xp._core.layout import ceil_div
 from tenferro_xp._core.op import Family
 
 SINKS = (STORE, *WRITES)
@@ -51,7 +52,7 @@ def loaded_bytes(code: Iterable[Instruction]) -> int:
 
 
 def loaded_registers(code: Iterable[Instruction]) -> int:
-    return sum(-(-x.dtype.itemsize // 4) for x in code if x.op is LOAD or x.op is LOOKUP)
+    return sum(ceil_div(x.dtype.itemsize, 4) for x in code if x.op is LOAD or x.op is LOOKUP)
 
 
 def fetching(code: Sequence[Instruction]) -> set[int]:

@@ -11,7 +11,7 @@ from tenferro_xp._backends.cuda.descriptors.descriptor import c_type
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.dtypes import DType
-from tenferro_xp._core.layout import Layout
+from tenferro_xp._core.layout import Layout, ceil_div
 
 if TYPE_CHECKING:
     from tenferro_xp._backends.cuda.runtime import Runtime
@@ -45,7 +45,7 @@ def launch(
 ) -> None:
     """Run kernels/matrix_<name>.cuh with a thread for each of ``items``, within reason."""
     source = _source(name, dtype, dtype if out is None else out)
-    blocks = min(-(-items // threads), BLOCKS_PER_MULTIPROCESSOR * runtime.multiprocessors)
+    blocks = min(ceil_div(items, threads), BLOCKS_PER_MULTIPROCESSOR * runtime.multiprocessors)
     runtime.launch(f"matrix_{name}", source, blocks, threads, format, *args)
 
 

@@ -3,7 +3,6 @@
 from tenferro_xp._backends.cuda.ordering.common import (
     MAX_SHARED,
     WARP,
-    ceil_div,
     floor_power_of_two,
     operand,
     source,
@@ -13,7 +12,7 @@ from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.ordering import HISTOGRAM, MAX_WEIGHTED_BINS
 from tenferro_xp._core.form import Form
-from tenferro_xp._core.layout import memoize
+from tenferro_xp._core.layout import ceil_div, memoize
 
 # Large blocks, because each ends by adding all of its bins to the result.
 COUNT_THREADS = 512

@@ -44,9 +44,5 @@ def around(layout: Layout, axis: int) -> tuple[int, int, int]:
     return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
 
 
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
-
-
 def floor_power_of_two(n: int) -> int:
     return 1 << n.bit_length() >> 1

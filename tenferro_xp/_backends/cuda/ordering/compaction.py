@@ -1,13 +1,13 @@
 """Stream compaction: counting a mask by pieces, then writing what each piece selects."""
 
-from tenferro_xp._backends.cuda.ordering.common import THREADS, ceil_div, operand, source, spacing
+from tenferro_xp._backends.cuda.ordering.common import THREADS, operand, source, spacing
 from tenferro_xp._backends.cuda.runtime import Runtime
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.ordering import NONZERO
 from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.form import Form
-from tenferro_xp._core.layout import memoize
+from tenferro_xp._core.layout import ceil_div, memoize
 
 _TALLY = source("tally", THREADS=THREADS)
 # Elements are only moved, so one kernel serves all dtypes of a size.

@@ -6,7 +6,6 @@ from tenferro_xp._backends.cuda.ordering.common import (
     THREADS,
     WARP,
     around,
-    ceil_div,
     operand,
     source,
     spacing,
@@ -17,7 +16,7 @@ from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.ordering import CUMULATIVE_PROD
 from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.form import Form
-from tenferro_xp._core.layout import memoize
+from tenferro_xp._core.layout import ceil_div, memoize
 
 # A thread for each column keeps the memory busy given this many columns,
 MIN_WALKED_COLUMNS = 1 << 17

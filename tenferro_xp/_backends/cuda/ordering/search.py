@@ -1,12 +1,12 @@
 """Binary searches: `searchsorted`, and `isin` after a sort."""
 
-from tenferro_xp._backends.cuda.ordering.common import ceil_div, operand, source, spacing
+from tenferro_xp._backends.cuda.ordering.common import operand, source, spacing
 from tenferro_xp._backends.cuda.ordering.sort import sort_lines
 from tenferro_xp._backends.cuda.runtime import Runtime
 from tenferro_xp._core import dtypes
 from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.form import Form
-from tenferro_xp._core.layout import memoize
+from tenferro_xp._core.layout import ceil_div, memoize
 
 # Large blocks, each of which serves many queries from one sample of the table.
 THREADS = 512

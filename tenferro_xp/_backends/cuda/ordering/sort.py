@@ -7,7 +7,6 @@ from tenferro_xp._backends.cuda.ordering.common import (
     THREADS,
     WARP,
     around,
-    ceil_div,
     operand,
     source,
 )
@@ -17,7 +16,7 @@ from tenferro_xp._core.backend import Buffer
 from tenferro_xp._core.catalog.ordering import ARGSORT
 from tenferro_xp._core.dtypes import DType
 from tenferro_xp._core.form import Form
-from tenferro_xp._core.layout import memoize
+from tenferro_xp._core.layout import ceil_div, memoize
 
 # The largest block, and its keys for each thread by their size: with 16-bit positions beside them,
 # they fill the shared memory. Lines of a few keys would leave most of such a share empty.
